@@ -1,0 +1,114 @@
+package dev.phasebench.engine;
+
+import dev.phasebench.plan.EngineSource;
+import dev.phasebench.plan.PlanDocument;
+import dev.phasebench.plan.Setup;
+import dev.phasebench.result.SurroundingsException;
+import dev.phasebench.rig.Programs;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Finds the program behind each engine of a plan. */
+public final class Executables {
+    private static final List<String> OFFICIAL_PACKAGE = List.of("vllm");
+
+    private final PlanDocument document;
+    private final Map<String, String> environment;
+    private final VirtualEnvs virtualEnvs;
+    private final List<String> simulator;
+    private final boolean installDefault;
+
+    /**
+     * The words that start a server, and the virtual environment's folder of programs if they come from one.
+     *
+     * @param shown the words as results record them
+     */
+    record Program(
+            List<String> words,
+            List<String> shown,
+            @Nullable Path bin) {}
+
+    /**
+     * Finds programs for one invocation.
+     *
+     * @param simulator the words that start the simulated engine
+     * @param installDefault whether {@code vllm serve} is to come from a private install of the official package
+     */
+    public Executables(
+            PlanDocument document,
+            Map<String, String> environment,
+            VirtualEnvs virtualEnvs,
+            List<String> simulator,
+            boolean installDefault) {
+        this.document = document;
+        this.environment = environment;
+        this.virtualEnvs = virtualEnvs;
+        this.simulator = simulator;
+        this.installDefault = installDefault;
+    }
+
+    /** Installs the set-up's engine if it asks for that, and throws if there is then no program to run. */
+    public void provide(Setup setup, Engine.Log log, Consumer<String> status) {
+        packages(setup.engine()).ifPresent(packages -> virtualEnvs.install(packages, log, status));
+        locate(setup);
+    }
+
+    Program locate(Setup setup) {
+        EngineSource source = setup.engine();
+        if (source.kind() == EngineSource.Kind.SIMULATED) {
+            return new Program(simulator, List.of("bench", "simulate"), null);
+        }
+        Optional<List<String>> packages = packages(source);
+        if (packages.isPresent()) {
+            return installed(packages.get())
+                    .orElseThrow(() -> new SurroundingsException("the private environment for " + packages.get()
+                            + " has gone. Run the same command again to remake it."));
+        }
+        List<String> words =
+                source.words().stream().map(document.secrets()::fill).toList();
+        Optional<Program> found = find(words.get(0), setup)
+                .map(path -> new Program(
+                        Stream.concat(Stream.of(path.toString()), words.stream().skip(1))
+                                .toList(),
+                        source.words(),
+                        null));
+        if (source.equals(EngineSource.DEFAULT)) {
+            return found.or(() -> installed(OFFICIAL_PACKAGE))
+                    .orElseThrow(() ->
+                            new SurroundingsException("there is no vllm on the PATH. Activate its environment, or add"
+                                    + " --install to put the official package in a private one."));
+        }
+        return found.orElseThrow(() -> new SurroundingsException("engine.command starts with "
+                + source.words().get(0) + ", which is not an executable on the PATH or from the plan's folder."
+                + " Correct it, or install it."));
+    }
+
+    private Optional<List<String>> packages(EngineSource source) {
+        if (source.kind() == EngineSource.Kind.INSTALL) {
+            return Optional.of(source.words());
+        }
+        return installDefault && source.equals(EngineSource.DEFAULT) ? Optional.of(OFFICIAL_PACKAGE) : Optional.empty();
+    }
+
+    private Optional<Program> installed(List<String> packages) {
+        return virtualEnvs
+                .existing(packages)
+                .map(vllm ->
+                        new Program(List.of(vllm.toString(), "serve"), EngineSource.DEFAULT.words(), vllm.getParent()));
+    }
+
+    private Optional<Path> find(String name, Setup setup) {
+        if (name.contains("/")) {
+            return Optional.of(document.folder().resolve(name)).filter(Programs::isExecutable);
+        }
+        String path = setup.env().get("PATH");
+        return Programs.find(
+                name,
+                path == null ? environment : Map.of("PATH", document.secrets().fill(path)));
+    }
+}

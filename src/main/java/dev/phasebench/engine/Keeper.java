@@ -1,0 +1,65 @@
+package dev.phasebench.engine;
+
+import static java.util.Objects.requireNonNull;
+
+import java.io.File;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
+
+/**
+ * A small process between us and a server, which ends the server's whole family when we end, however we do.
+ *
+ * <p>It leads its own session, and its standard input is a pipe from us. The system closes that pipe even after
+ * {@code kill -9}, and the keeper takes the end of its input as the order to stop. Since it starts the server itself,
+ * there is no moment in which a server runs unwatched.
+ */
+public final class Keeper {
+    static final int CANNOT_START = 127;
+
+    /** When the server has exited by itself, what it left gets only a moment, to finish writing its errors. */
+    private static final Duration ORPHAN_GRACE = Duration.ofMillis(500);
+
+    private static volatile Duration grace = ProcessFamily.GRACE;
+
+    private Keeper() {}
+
+    /** Runs the command, and exits with its status. */
+    public static void main(String[] command) throws InterruptedException {
+        var family = ProcessFamily.of(
+                ProcessHandle.current().pid(), requireNonNull(System.getenv(ProcessFamily.MARK_VARIABLE)));
+        var started = new CompletableFuture<Boolean>();
+        Runtime.getRuntime().addShutdownHook(new Thread(() -> {
+            if (started.join()) {
+                family.end(grace);
+            }
+        }));
+        Process server;
+        try {
+            server = new ProcessBuilder(command)
+                    .inheritIO()
+                    .redirectInput(new File("/dev/null"))
+                    .start();
+            started.complete(true);
+        } catch (IOException e) {
+            started.complete(false);
+            System.err.println("error: " + e.getMessage());
+            System.exit(CANNOT_START);
+            return;
+        }
+        new Thread(Keeper::exitAtEndOfInput).start();
+        int status = server.waitFor();
+        grace = ORPHAN_GRACE;
+        System.exit(status);
+    }
+
+    private static void exitAtEndOfInput() {
+        try {
+            System.in.transferTo(OutputStream.nullOutputStream());
+        } catch (IOException e) {
+            System.err.println("lost the pipe from bench: " + e.getMessage());
+        }
+        System.exit(0);
+    }
+}

@@ -1,0 +1,181 @@
+package dev.phasebench.engine;
+
+import dev.phasebench.load.Rehearsal;
+import dev.phasebench.openai.ApiClient;
+import dev.phasebench.plan.EngineSource;
+import dev.phasebench.plan.LaunchOptions;
+import dev.phasebench.plan.PlanDocument;
+import dev.phasebench.plan.Setup;
+import dev.phasebench.plan.Shell;
+import dev.phasebench.result.Cause;
+import dev.phasebench.result.Failure;
+import dev.phasebench.result.Launch;
+import dev.phasebench.result.Units;
+import dev.phasebench.rig.Gpus;
+import dev.phasebench.workload.Prompts;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** Launches servers as processes of this machine. */
+public final class LocalEngine implements Engine {
+    private static final Duration POLL = Duration.ofMillis(50);
+
+    private final PlanDocument document;
+    private final Map<String, String> environment;
+    private final Gpus gpus;
+    private final Executables executables;
+    private final Supervisor supervisor;
+    private final StopSignal stop;
+    private @Nullable CompletableFuture<?> rehearsal;
+
+    public LocalEngine(
+            PlanDocument document,
+            Map<String, String> environment,
+            Gpus gpus,
+            Executables executables,
+            Supervisor supervisor,
+            StopSignal stop) {
+        this.document = document;
+        this.environment = environment;
+        this.gpus = gpus;
+        this.executables = executables;
+        this.supervisor = supervisor;
+        this.stop = stop;
+    }
+
+    @Override
+    public Server launch(Setup setup, LaunchOptions options, Log log, Consumer<String> status) throws LaunchException {
+        ServerCommand command =
+                ServerCommand.of(setup, options, executables.locate(setup), document.secrets(), environment);
+        log.lines().accept("$ " + Shell.line(setup.env(), command.shown()));
+        Optional<Failure> refusal = refusal(setup, command);
+        if (refusal.isPresent()) {
+            throw new LaunchException(new Launch(command.shown(), log.path(), false, 0, null), refusal.get());
+        }
+        if (setup.engine().kind() != EngineSource.Kind.SIMULATED) {
+            gpus.expose(setup.gpuCount(), command.environment());
+        }
+        var output = new ServerLog();
+        var heartbeat = new Heartbeat(status);
+        ChildProcess process = supervisor.start(
+                command.words(),
+                document.folder(),
+                command.environment(),
+                log.lines().andThen(output::accept));
+        if (rehearsal == null) {
+            rehearsal = CompletableFuture.runAsync(Rehearsal::run);
+        }
+        var client =
+                new ApiClient(command.port(), command.name(), command.apiKey().orElse(null));
+        Failure failure;
+        try {
+            awaitHealth(process, client, output, heartbeat, options.startTimeout());
+            ApiClient.ServedModel model = ownModel(client, command);
+            var ready = new LocalServer.Ready(client.version(), model.maxModelLen(), new Prompts(client));
+            Long kvTokens =
+                    client.metrics().kvCacheTokens().or(output::kvCacheTokens).orElse(null);
+            rehearsal.join();
+            output.forgetErrors();
+            var launch = new Launch(command.shown(), log.path(), true, seconds(heartbeat), kvTokens);
+            return new LocalServer(
+                    process, output, client, ready, launch, options.stallTimeout(), document.secrets(), stop);
+        } catch (NotReadyException e) {
+            failure = e.failure;
+        } catch (IOException e) {
+            failure = new Failure(
+                    Cause.LAUNCH_FAILED,
+                    document.secrets().redact(ApiClient.reason(e)),
+                    "The server must offer /v1/models, /version and /tokenize, and any key belongs in args.api-key.");
+        } catch (RuntimeException e) {
+            process.close();
+            throw e;
+        }
+        var launch = new Launch(command.shown(), log.path(), false, seconds(heartbeat), null);
+        process.close();
+        throw new LaunchException(launch, failure);
+    }
+
+    private Optional<Failure> refusal(Setup setup, ServerCommand command) {
+        if (setup.engine().kind() != EngineSource.Kind.SIMULATED && !gpus.canGive(setup.gpuCount())) {
+            return Optional.of(new Failure(
+                    Cause.TOO_FEW_GPUS,
+                    "it needs " + setup.gpuCount() + " and the run has "
+                            + gpus.ids().size(),
+                    "Lower the parallel sizes, or give more with --gpus."));
+        }
+        return command.apiKey()
+                .filter(key -> !key.matches("[!-~]([ -~]*[!-~])?"))
+                .map(key -> new Failure(
+                        Cause.BAD_FLAG,
+                        "the API key cannot go in an HTTP header",
+                        "Use printable ASCII, with no space or line break around it."));
+    }
+
+    private void awaitHealth(
+            ChildProcess process, ApiClient client, ServerLog output, Heartbeat heartbeat, Duration limit)
+            throws NotReadyException {
+        while (!client.isHealthy()) {
+            if (!process.isAlive()) {
+                // Closing waits for the last of its output, which is where the cause is.
+                process.close();
+                throw new NotReadyException(
+                        output.diagnosis().orElseGet(() -> unexplainedExit(process.exitStatus(), output)));
+            }
+            if (heartbeat.elapsed().compareTo(limit) > 0) {
+                throw new NotReadyException(new Failure(
+                        Cause.START_TIMEOUT,
+                        "after " + Units.duration(limit) + " its last words were: " + output.lastLine(),
+                        "If it was only slow, raise engine.start_timeout."));
+            }
+            heartbeat.beat("launching", output::lastLine);
+            stop.sleep(POLL);
+        }
+    }
+
+    private static Failure unexplainedExit(int status, ServerLog output) {
+        return new Failure(
+                Cause.LAUNCH_FAILED,
+                "exit status " + status + ", "
+                        + output.firstError().orElseGet(() -> "last words: " + output.lastLine()),
+                status == LocalServer.KILLED ? LocalServer.KILLED_HINT : "The log may say more.");
+    }
+
+    /** Proves that whoever answers on the port is our child. */
+    private static ApiClient.ServedModel ownModel(ApiClient client, ServerCommand command)
+            throws IOException, NotReadyException {
+        List<ApiClient.ServedModel> models;
+        try {
+            models = client.models();
+        } catch (ApiClient.RefusedException e) {
+            if (e.status() == 401) {
+                throw e;
+            }
+            models = List.of();
+        }
+        return models.stream()
+                .filter(model -> model.name().equals(command.name()))
+                .findFirst()
+                .orElseThrow(() -> new NotReadyException(new Failure(
+                        Cause.PORT_TAKEN,
+                        "the server on port " + command.port() + " does not list this launch's model name",
+                        "If engine.command is a script, it must pass on all its arguments.")));
+    }
+
+    private static double seconds(Heartbeat heartbeat) {
+        return heartbeat.elapsed().toMillis() / 1000.0;
+    }
+
+    private static final class NotReadyException extends Exception {
+        private final Failure failure;
+
+        NotReadyException(Failure failure) {
+            this.failure = failure;
+        }
+    }
+}

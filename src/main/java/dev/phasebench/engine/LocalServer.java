@@ -1,0 +1,189 @@
+package dev.phasebench.engine;
+
+import dev.phasebench.load.HttpTraffic;
+import dev.phasebench.load.Load;
+import dev.phasebench.load.Meter;
+import dev.phasebench.load.Traffic;
+import dev.phasebench.openai.ApiClient;
+import dev.phasebench.plan.Measure;
+import dev.phasebench.plan.Secrets;
+import dev.phasebench.plan.Workload;
+import dev.phasebench.result.Cause;
+import dev.phasebench.result.EngineFacts;
+import dev.phasebench.result.Failure;
+import dev.phasebench.result.Launch;
+import dev.phasebench.result.Point;
+import dev.phasebench.result.RequestRecord;
+import dev.phasebench.result.Warning;
+import dev.phasebench.workload.Prompts;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** A server process that is up, and the client that measures it. */
+final class LocalServer implements Server {
+    /** The exit status after SIGKILL. */
+    static final int KILLED = 137;
+
+    static final String KILLED_HINT = "Something killed it; if the machine ran out of RAM, `dmesg` will say so.";
+
+    private static final Duration POLL = Duration.ofMillis(20);
+
+    /** How long the last point's cancelled requests get to leave. The next warm-up absorbs any that are slower. */
+    private static final Duration SETTLE_LIMIT = Duration.ofMillis(300);
+
+    /** vLLM's frontend outlives its engine by about this long. */
+    private static final Duration DEATH_THROES = Duration.ofSeconds(2);
+
+    /** What was learnt from the server when it came up. */
+    record Ready(EngineFacts facts, @Nullable Integer maxModelLen, Prompts prompts) {}
+
+    private final ChildProcess process;
+    private final ServerLog output;
+    private final ApiClient client;
+    private final Ready ready;
+    private final Launch launch;
+    private final Duration stallTimeout;
+    private final Secrets secrets;
+    private final StopSignal stop;
+    private boolean broken;
+
+    LocalServer(
+            ChildProcess process,
+            ServerLog output,
+            ApiClient client,
+            Ready ready,
+            Launch launch,
+            Duration stallTimeout,
+            Secrets secrets,
+            StopSignal stop) {
+        this.process = process;
+        this.output = output;
+        this.client = client;
+        this.ready = ready;
+        this.launch = launch;
+        this.stallTimeout = stallTimeout;
+        this.secrets = secrets;
+        this.stop = stop;
+    }
+
+    @Override
+    public EngineFacts facts() {
+        return ready.facts;
+    }
+
+    @Override
+    public Launch launch() {
+        return launch;
+    }
+
+    @Override
+    public boolean isUsable() {
+        return !broken && process.isAlive();
+    }
+
+    @Override
+    public Meter.Reading measure(Point point, Measure measure, Consumer<String> status) {
+        Workload workload = point.workload();
+        int length = workload.inputTokens() + workload.outputTokens();
+        if (ready.maxModelLen != null && length > ready.maxModelLen) {
+            // vLLM would not refuse: it would quietly cut the output short.
+            return Meter.Reading.of(new Failure(
+                    Cause.CONTEXT_TOO_SHORT,
+                    "the point needs " + length + " tokens and the server holds " + ready.maxModelLen,
+                    "Raise max-model-len, or shorten the lengths."));
+        }
+        awaitIdle();
+        var heartbeat = new Heartbeat(status);
+        Meter.Reading reading = Meter.measure(
+                traffic(workload), Load.of(point, measure, stallTimeout), knownDoubts(point), (sampled, wanted) -> {
+                    stop.check();
+                    heartbeat.beat("measuring", () -> sampled + " of " + wanted + " requests done");
+                    return process.isAlive();
+                });
+        Failure failure = reading.measurement().failure();
+        if (failure == null) {
+            return reading;
+        }
+        // A shutdown signals the server and us together, and that is no failure of the point.
+        stop.check();
+        if (failure.cause() == Cause.REQUESTS_FAILED && stillAnswers()) {
+            output.forgetErrors();
+            return reading;
+        }
+        broken = true;
+        return failure.cause() == Cause.SERVER_HUNG ? reading : reading.failedBy(death(failure));
+    }
+
+    @Override
+    public void close() {
+        process.close();
+    }
+
+    private Traffic traffic(Workload workload) {
+        return new HttpTraffic(client, ready.prompts, workload, secrets::redact);
+    }
+
+    private List<Warning> knownDoubts(Point point) {
+        var doubts =
+                new ArrayList<>(ready.prompts.doubt(point.workload()).stream().toList());
+        if (point.workload().prompts() == Workload.Prompts.RANDOM
+                && point.setup().args().speculates()) {
+            doubts.add(new Warning(
+                    Warning.Kind.RANDOM_PROMPTS_WITH_SPECULATION, "acceptance is not what real text would get"));
+        }
+        return doubts;
+    }
+
+    private void awaitIdle() {
+        long deadline = System.nanoTime() + SETTLE_LIMIT.toNanos();
+        while (client.metrics().openRequests().orElse(0.0) > 0 && System.nanoTime() < deadline) {
+            stop.sleep(POLL);
+        }
+    }
+
+    /** Tells a server that refuses this load from one that is gone. Only a generated token proves it alive. */
+    private boolean stillAnswers() {
+        Traffic traffic = traffic(new Workload(Workload.Prompts.RANDOM, 1, 1, null));
+        Traffic.Call probe = traffic.prepare(1);
+        long deadline = System.nanoTime() + stallTimeout.toNanos();
+        try {
+            probe.send();
+            while (process.isAlive() && System.nanoTime() < deadline) {
+                stop.check();
+                Optional<RequestRecord> reply = traffic.awaitEnd(POLL).map(Traffic.Ended::record);
+                if (reply.isPresent()) {
+                    // A 4xx is the request's fault, and a new launch would give the same.
+                    return reply.get().succeeded()
+                            || String.valueOf(reply.get().error()).startsWith("HTTP 4");
+                }
+            }
+            return false;
+        } finally {
+            probe.cancel();
+        }
+    }
+
+    private Failure death(Failure seen) {
+        for (long end = System.nanoTime() + DEATH_THROES.toNanos(); process.isAlive() && System.nanoTime() < end; ) {
+            stop.sleep(POLL);
+        }
+        Optional<Integer> status = process.isAlive() ? Optional.empty() : Optional.of(process.exitStatus());
+        process.close();
+        Optional<Failure> named = output.diagnosis();
+        if (named.filter(failure -> failure.cause() == Cause.DISK_FULL).isPresent()) {
+            return named.get();
+        }
+        String evidence = named.map(Failure::evidence)
+                .or(output::firstError)
+                .or(() -> status.map(code -> "exit status " + code))
+                .orElse(seen.evidence());
+        return new Failure(
+                Cause.SERVER_DIED,
+                evidence,
+                named.map(Failure::fix).orElse(status.orElse(0) == KILLED ? KILLED_HINT : "The log may say why."));
+    }
+}

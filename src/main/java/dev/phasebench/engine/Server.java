@@ -1,0 +1,28 @@
+package dev.phasebench.engine;
+
+import dev.phasebench.load.Meter;
+import dev.phasebench.plan.Measure;
+import dev.phasebench.result.EngineFacts;
+import dev.phasebench.result.Launch;
+import dev.phasebench.result.Point;
+import java.util.function.Consumer;
+
+/** A server that is up. Closing it leaves none of its processes. One thread uses it. */
+public interface Server extends AutoCloseable {
+    EngineFacts facts();
+
+    Launch launch();
+
+    /**
+     * Puts one load on the server. A server that dies or hangs gives a failed reading.
+     *
+     * @param status hears now and then how far a long point has got
+     */
+    Meter.Reading measure(Point point, Measure measure, Consumer<String> status);
+
+    /** Whether another point can be measured on it. */
+    boolean isUsable();
+
+    @Override
+    void close();
+}

@@ -1,0 +1,68 @@
+package dev.phasebench.engine;
+
+import dev.phasebench.openai.ApiClient;
+import dev.phasebench.plan.Secrets;
+import dev.phasebench.result.SurroundingsException;
+import dev.phasebench.rig.Host;
+import dev.phasebench.rig.Programs;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.UUID;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
+
+/** Starts programs under a {@link Keeper}, in sessions of their own, and without a shell. */
+public final class Supervisor {
+    private final String owner;
+    private final Secrets secrets;
+    private final List<String> keeperCommand = new ArrayList<>();
+
+    /** {@code owner} marks the processes as one run's. No two runs that are going at once may share it. */
+    public Supervisor(String owner, Secrets secrets, Map<String, String> environment) {
+        this.owner = owner + "/";
+        this.secrets = secrets;
+        Programs.find("setsid", environment).ifPresent(setsid -> keeperCommand.add(setsid.toString()));
+        keeperCommand.addAll(Host.javaCommand(Keeper.class, "-Xmx32m"));
+        // `pkill -9 java` takes the keeper too. The kernel then tells the server, which ends its own workers.
+        if (Programs.ask(List.of("setpriv", "--pdeathsig", "TERM", "true"), environment, Duration.ofSeconds(5))
+                .isPresent()) {
+            keeperCommand.addAll(List.of(
+                    Programs.find("setpriv", environment).orElseThrow().toString(), "--pdeathsig", "TERM", "--"));
+        }
+    }
+
+    /** Ends whatever an earlier invocation on this run left, and returns how many processes that was. */
+    public int endLeftovers() {
+        return ProcessFamily.markedWith(owner).end(ProcessFamily.GRACE);
+    }
+
+    /** {@code lines} gets the program's output and errors, free of secrets, on a thread of its own. */
+    ChildProcess start(List<String> command, Path folder, Map<String, String> environment, Consumer<String> lines) {
+        String mark = owner + UUID.randomUUID();
+        var builder = new ProcessBuilder(
+                        Stream.concat(keeperCommand.stream(), command.stream()).toList())
+                .redirectErrorStream(true);
+        // A run may be resumed where its plan's folder does not exist. Only relative paths would miss it.
+        builder.directory(Files.isDirectory(folder) ? folder.toFile() : null);
+        builder.environment().keySet().retainAll(environment.keySet());
+        // Writing back a value that is not valid text would change its bytes.
+        environment.forEach((name, value) -> {
+            if (!value.equals(builder.environment().get(name))) {
+                builder.environment().put(name, value);
+            }
+        });
+        builder.environment().put(ProcessFamily.MARK_VARIABLE, mark);
+        try {
+            Process keeper = builder.start();
+            return new ChildProcess(
+                    keeper, ProcessFamily.of(keeper.pid(), mark), line -> lines.accept(secrets.redact(line)));
+        } catch (IOException e) {
+            throw new SurroundingsException("cannot start a process: " + secrets.redact(ApiClient.reason(e)), e);
+        }
+    }
+}

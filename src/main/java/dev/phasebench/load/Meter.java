@@ -1,0 +1,69 @@
+package dev.phasebench.load;
+
+import dev.phasebench.openai.ServerMetrics;
+import dev.phasebench.result.Cause;
+import dev.phasebench.result.Failure;
+import dev.phasebench.result.Measurement;
+import dev.phasebench.result.RequestRecord;
+import dev.phasebench.result.ServerFigures;
+import dev.phasebench.result.Trace;
+import dev.phasebench.result.Units;
+import dev.phasebench.result.Warning;
+import java.util.List;
+import java.util.stream.Stream;
+
+/** Measures one point: puts the load on, and turns what happened into figures or a failure. */
+public final class Meter {
+    /** A measurement with the requests behind it. */
+    public record Reading(Measurement measurement, Trace trace) {
+        /** For a failure that came before any request. */
+        public static Reading of(Failure failure) {
+            return new Reading(Measurement.of(failure), Trace.EMPTY);
+        }
+
+        /** The same requests, with a better explanation of why they failed. */
+        public Reading failedBy(Failure failure) {
+            return new Reading(
+                    new Measurement(measurement.completed(), measurement.failed(), null, failure, List.of()), trace);
+        }
+    }
+
+    private Meter() {}
+
+    /**
+     * Blocks until the point is measured, has failed, or {@code watch} gives it up, which counts as the server dying.
+     *
+     * @param known warnings that hold whatever the load shows
+     */
+    public static Reading measure(Traffic traffic, Load load, List<Warning> known, Watch watch) {
+        ClosedLoop.Run run = new ClosedLoop(traffic, load).run(watch);
+        Trace trace = run.trace();
+        int completed =
+                (int) trace.samples().stream().filter(RequestRecord::succeeded).count();
+        int failed = (int) trace.all().filter(RequestRecord::failed).count();
+        Failure failure = switch (run.ending()) {
+            case COMPLETE -> null;
+            case TOO_MANY_FAILURES ->
+                new Failure(
+                        Cause.REQUESTS_FAILED,
+                        Doubts.failures(trace).orElseThrow(),
+                        "Mend what the server objects to, then use --retry-failed.");
+            case STALLED ->
+                new Failure(
+                        Cause.SERVER_HUNG,
+                        "no token on any stream for " + Units.duration(load.stallTimeout()),
+                        "If it was only slow, raise engine.stall_timeout.");
+            case ABANDONED -> new Failure(Cause.SERVER_DIED, "it went away under load", "The log may say why.");
+        };
+        if (failure != null) {
+            return new Reading(new Measurement(completed, failed, null, failure, List.of()), trace);
+        }
+        ServerMetrics atClose = run.atClose().join();
+        ServerFigures server = atClose.since(run.atOpen().join());
+        List<Warning> warnings = Stream.concat(known.stream(), Doubts.about(load, trace, server, atClose).stream())
+                .toList();
+        return new Reading(
+                new Measurement(completed, failed, SteadyState.figures(trace, load.repeats(), server), null, warnings),
+                trace);
+    }
+}

@@ -1,0 +1,39 @@
+package dev.phasebench.load;
+
+import dev.phasebench.openai.ServerMetrics;
+import dev.phasebench.result.RequestRecord;
+import java.time.Duration;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+
+/**
+ * One workload's requests to one server, and the clock that times them. The load knows nothing else of either, so
+ * the same pacing runs over HTTP and in virtual time. One thread makes all the calls.
+ */
+public interface Traffic {
+    /** A monotonic clock, the one of the records. */
+    long nowNanos();
+
+    /** Builds the next request, so that sending it costs nothing. */
+    Call prepare(int outputTokens);
+
+    /** The next request that ended, waiting up to {@code limit} for one. */
+    Optional<Ended> awaitEnd(Duration limit);
+
+    /** Starts a scrape of the server's metrics, without holding up the load. */
+    CompletableFuture<ServerMetrics> scrape();
+
+    /** One request. */
+    interface Call {
+        /** Returns at once. The request then ends exactly once, through {@link #awaitEnd}. */
+        void send();
+
+        void cancel();
+
+        /** When output last arrived; {@link Long#MIN_VALUE} before the first. */
+        long lastOutputNanos();
+    }
+
+    /** A request that is over, for better or worse. */
+    record Ended(Call call, RequestRecord record) {}
+}

@@ -1,0 +1,85 @@
+package dev.phasebench.openai;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.io.IOException;
+import java.util.Arrays;
+
+/**
+ * Splits a stream of server-sent events, however the network cuts it up.
+ *
+ * <p>It frames on bytes and leaves decoding to the listener, so a character split across reads stays whole, and
+ * Unicode line separators in the text end nothing.
+ */
+final class EventStream {
+    static final int MAX_EVENT_BYTES = 16 << 20;
+
+    private static final byte[] DATA = "data:".getBytes(UTF_8);
+    private static final byte[] BYTE_ORDER_MARK = "\uFEFF".getBytes(UTF_8);
+
+    /** Takes each event's data. The buffer is reused afterwards. */
+    interface Listener {
+        void onEvent(byte[] data, int length);
+    }
+
+    private final Listener listener;
+
+    /** The event's data so far, each line with a newline, followed by the line that is being read. */
+    private byte[] buffer = new byte[512];
+
+    private int dataLength;
+    private int length;
+    private boolean afterCarriageReturn;
+
+    EventStream(Listener listener) {
+        this.listener = listener;
+    }
+
+    void feed(byte[] bytes, int count) throws IOException {
+        for (int i = 0; i < count; i++) {
+            byte next = bytes[i];
+            if (next == '\r' || (next == '\n' && !afterCarriageReturn)) {
+                endLine();
+            } else if (next != '\n') {
+                append(next);
+            }
+            afterCarriageReturn = next == '\r';
+        }
+    }
+
+    /** Delivers a last event that lacks only its blank line. */
+    void finish() {
+        length = dataLength;
+        endLine();
+    }
+
+    private void append(byte next) throws IOException {
+        if (length == buffer.length) {
+            if (length >= MAX_EVENT_BYTES) {
+                throw new IOException("an event is over " + (MAX_EVENT_BYTES >> 20) + " MiB");
+            }
+            buffer = Arrays.copyOf(buffer, 2 * length);
+        }
+        buffer[length++] = next;
+    }
+
+    private void endLine() {
+        int start = dataLength + (lineHas(BYTE_ORDER_MARK, dataLength) ? BYTE_ORDER_MARK.length : 0);
+        if (start == length && dataLength > 0) {
+            listener.onEvent(buffer, dataLength - 1);
+            dataLength = 0;
+        } else if (lineHas(DATA, start)) {
+            int value = start + DATA.length;
+            value += value < length && buffer[value] == ' ' ? 1 : 0;
+            System.arraycopy(buffer, value, buffer, dataLength, length - value);
+            dataLength += length - value;
+            buffer[dataLength++] = '\n';
+        }
+        length = dataLength;
+    }
+
+    private boolean lineHas(byte[] prefix, int from) {
+        return length - from >= prefix.length
+                && Arrays.equals(buffer, from, from + prefix.length, prefix, 0, prefix.length);
+    }
+}

@@ -1,0 +1,67 @@
+package dev.phasebench.openai;
+
+import dev.phasebench.result.RequestRecord;
+import java.io.IOException;
+import java.io.InputStream;
+import okhttp3.Call;
+import okhttp3.Response;
+
+/** One streamed request, ready to send. One thread runs it; any thread may watch or cancel it. */
+public final class Exchange {
+    private static final int READ_BYTES = 4096;
+    private static final int MAX_ERROR_BYTES = 8192;
+
+    private final Call call;
+    private volatile long lastOutputNanos = Long.MIN_VALUE;
+    private long readNanos;
+
+    Exchange(Call call) {
+        this.call = call;
+    }
+
+    /** Sends the request and blocks until its reply ends. A failure is a record like any other. */
+    public RequestRecord run() {
+        var reply = new Reply(System.nanoTime());
+        try (Response response = call.execute()) {
+            if (response.code() == 200 && response.header("Content-Type", "").contains("event-stream")) {
+                read(response.body().byteStream(), reply);
+            } else {
+                String what = response.code() == 200 ? "not an event stream" : "HTTP " + response.code();
+                reply.fail(what + ": "
+                        + ErrorText.of(response.peekBody(MAX_ERROR_BYTES).string()));
+            }
+        } catch (IOException e) {
+            reply.fail(call.isCanceled() ? RequestRecord.CANCELLED : "connection failed: " + ApiClient.reason(e));
+        }
+        return reply.toRecord(System.nanoTime());
+    }
+
+    /** When output last arrived, by {@link System#nanoTime()}; {@link Long#MIN_VALUE} before the first. */
+    public long lastOutputNanos() {
+        return lastOutputNanos;
+    }
+
+    /** Closes the connection, which makes vLLM abort the request. */
+    public void cancel() {
+        call.cancel();
+    }
+
+    private void read(InputStream body, Reply reply) throws IOException {
+        var events = new EventStream((data, length) -> {
+            if (reply.accept(data, length, readNanos)) {
+                lastOutputNanos = readNanos;
+            }
+        });
+        byte[] bytes = new byte[READ_BYTES];
+        while (!reply.isOver()) {
+            int count = body.read(bytes);
+            // Stamped before parsing, so that our own work is not charged to the server.
+            readNanos = System.nanoTime();
+            if (count < 0) {
+                events.finish();
+                return;
+            }
+            events.feed(bytes, count);
+        }
+    }
+}

@@ -1,0 +1,65 @@
+package dev.phasebench.phase;
+
+import dev.phasebench.plan.Plan;
+import dev.phasebench.result.Facts;
+import dev.phasebench.result.Outcome;
+import dev.phasebench.result.PointIds;
+import dev.phasebench.result.Results;
+import java.util.List;
+import java.util.stream.Stream;
+
+/** Where a whole plan stands, given its results. */
+public record Campaign(Plan plan, Results results, Scope scope, List<Standing> standings) {
+    public static Campaign of(Plan plan, Results results, Scope scope) {
+        return new Campaign(
+                plan,
+                results,
+                scope,
+                plan.models().stream()
+                        .map(model -> Standing.of(model, plan.phases(), results, scope))
+                        .toList());
+    }
+
+    public Stream<Step> steps() {
+        return standings.stream().flatMap(standing -> standing.steps().stream());
+    }
+
+    public Stream<Cell> cells() {
+        return standings.stream().flatMap(Standing::cells);
+    }
+
+    /** The cells that can be measured now, all of the first model that has any. Empty when the scope is done. */
+    public List<Cell> wanted() {
+        return standings.stream()
+                .map(standing -> standing.wanted(scope))
+                .filter(cells -> !cells.isEmpty())
+                .findFirst()
+                .orElse(List.of());
+    }
+
+    /** How many points the scope has still to measure, at most. */
+    public int left() {
+        return standings.stream()
+                .mapToInt(standing -> plan.phases().stream()
+                        .mapToInt(phase -> standing.left(phase, scope))
+                        .sum())
+                .sum();
+    }
+
+    /** The unfinished steps that the scope's phases build on, but that it leaves out. */
+    public List<Step> missingSteps() {
+        return steps().filter(step -> step.left() > 0
+                        && scope.includes(step.target())
+                        && !scope.phases().contains(step.phase()))
+                .filter(step -> scope.phases().stream().anyMatch(phase -> phase.compareTo(step.phase()) > 0))
+                .toList();
+    }
+
+    /** The measured cells that would no longer count if the facts were these. */
+    public List<Cell> outdatedBy(Facts other) {
+        var otherIds = new PointIds(other);
+        return cells().filter(cell -> cell.is(Outcome.State.OK)
+                        && !otherIds.of(cell.setup()).equals(results.ids().of(cell.setup())))
+                .toList();
+    }
+}

@@ -1,0 +1,41 @@
+package dev.phasebench.phase;
+
+import dev.phasebench.plan.Measure;
+import dev.phasebench.plan.Phase;
+import dev.phasebench.plan.Setup;
+import dev.phasebench.plan.Target;
+import dev.phasebench.result.Attempt;
+import dev.phasebench.result.Figures;
+import dev.phasebench.result.Outcome;
+import dev.phasebench.result.Point;
+import java.util.Optional;
+
+/** A point that a phase wants for a target, with its stopping rule and where it stands. */
+public record Cell(Phase phase, Target target, Point point, Measure measure, Outcome outcome) {
+    public boolean is(Outcome.State state) {
+        return outcome.state() == state;
+    }
+
+    public Setup setup() {
+        return point.setup();
+    }
+
+    /** Only for a cell that is {@link Outcome.State#OK}. */
+    public Figures figures() {
+        return outcome.figures().orElseThrow();
+    }
+
+    /** Output tokens a second for each GPU, by which set-ups are compared. Only for a cell that is OK. */
+    public double throughputPerGpu() {
+        return figures().outputThroughput().mean() / setup().gpuCount();
+    }
+
+    /** Why it has no figures, if something went wrong or it was skipped. */
+    public Optional<String> trouble() {
+        if (is(Outcome.State.SKIPPED)) {
+            return Optional.of("concurrency " + point.concurrency() + " is above this launch's max-num-seqs of "
+                    + setup().maxNumSeqs());
+        }
+        return Optional.ofNullable(outcome.attempt()).flatMap(Attempt::describeFailure);
+    }
+}

@@ -1,0 +1,49 @@
+package dev.phasebench.phase;
+
+import dev.phasebench.plan.Loads;
+import dev.phasebench.plan.Phase;
+import dev.phasebench.plan.Setup;
+import dev.phasebench.plan.Workload;
+import dev.phasebench.result.Point;
+import java.util.ArrayList;
+import java.util.List;
+
+/** Measures every concurrency with every input and output length. */
+final class Matrix {
+    private Matrix() {}
+
+    static Step of(Cells cells, Shortlist shortlist) {
+        Loads loads = cells.loads();
+        var all = new ArrayList<Cell>();
+        for (Setup setup : shortlist.setups()) {
+            for (int concurrency : loads.matrix().concurrency()) {
+                for (Workload workload : workloads(loads)) {
+                    var point = new Point(setup, workload, concurrency);
+                    all.add(
+                            concurrency > setup.capacity()
+                                    ? cells.skipped(Phase.MATRIX, point)
+                                    : cells.of(Phase.MATRIX, point));
+                }
+            }
+        }
+        int undecided = shortlist.undecided().stream()
+                .mapToInt(setup -> size(loads, setup))
+                .sum();
+        return new Step(Phase.MATRIX, cells.target(), all, undecided, List.of());
+    }
+
+    /** How many cells the set-up can run. */
+    static int size(Loads loads, Setup setup) {
+        return (int) loads.matrix().concurrency().stream()
+                        .filter(level -> level <= setup.capacity())
+                        .count()
+                * workloads(loads).size();
+    }
+
+    private static List<Workload> workloads(Loads loads) {
+        return loads.matrix().inputTokens().stream()
+                .flatMap(input -> loads.matrix().outputTokens().stream()
+                        .map(output -> loads.workload().withLengths(input, output)))
+                .toList();
+    }
+}

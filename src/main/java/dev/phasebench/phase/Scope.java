@@ -1,0 +1,35 @@
+package dev.phasebench.phase;
+
+import dev.phasebench.plan.Phase;
+import dev.phasebench.plan.Target;
+import dev.phasebench.result.Attempt;
+import java.util.EnumSet;
+import java.util.Set;
+import java.util.function.Predicate;
+
+/**
+ * What one invocation may measure. It never limits a view.
+ *
+ * @param earlierAttempts the ids of attempts from before this invocation. Only their failures are forgiven, so a
+ *     retry happens once
+ */
+public record Scope(Set<Phase> phases, Predicate<Target> targets, boolean retryFailed, Set<String> earlierAttempts) {
+    /** Everything, as it is stored. */
+    public static final Scope VIEW = new Scope(EnumSet.allOf(Phase.class), target -> true, false, Set.of());
+
+    public boolean includes(Phase phase, Target target) {
+        return phases.contains(phase) && includes(target);
+    }
+
+    public boolean includes(Target target) {
+        return !target.skip() && targets.test(target);
+    }
+
+    boolean forgives(Phase phase, Target target, Attempt failed) {
+        return earlierAttempts.contains(failed.id())
+                && includes(phase, target)
+                && (retryFailed
+                        || phase == Phase.SMOKE
+                        || failed.failure().orElseThrow().cause().liesInSurroundings());
+    }
+}

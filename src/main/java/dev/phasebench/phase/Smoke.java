@@ -1,0 +1,76 @@
+package dev.phasebench.phase;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.phasebench.plan.Measure;
+import dev.phasebench.plan.Phase;
+import dev.phasebench.plan.ServerArgs;
+import dev.phasebench.plan.Setup;
+import dev.phasebench.plan.Workload;
+import dev.phasebench.result.Cause;
+import dev.phasebench.result.Outcome;
+import dev.phasebench.result.Point;
+import dev.phasebench.result.Results;
+import java.util.EnumSet;
+import java.util.List;
+import java.util.Set;
+
+/** Shows that a target launches and answers, with one short load on any of its set-ups. */
+final class Smoke {
+    private static final Measure MEASURE = new Measure(1, 4);
+    private static final int CONCURRENCY = 2;
+    private static final int INPUT_TOKENS = 128;
+    private static final int OUTPUT_TOKENS = 16;
+
+    /** A model that fails for these on one GPU may yet fit on two. */
+    private static final Set<Cause> LACK_OF_MEMORY = EnumSet.of(Cause.OUT_OF_MEMORY, Cause.KV_CACHE_TOO_SMALL);
+
+    private Smoke() {}
+
+    /** A step of one cell, which speaks for the target. */
+    static Step of(Cells cells) {
+        List<Cell> all = cells.target().setups().stream()
+                .map(setup -> cells.of(Phase.SMOKE, point(setup), MEASURE))
+                .toList();
+        Cell cell = all.stream()
+                .filter(candidate -> candidate.is(Outcome.State.OK))
+                .findFirst()
+                .orElseGet(() -> unproven(all, cells.results()));
+        return new Step(Phase.SMOKE, cells.target(), List.of(cell), 0, List.of());
+    }
+
+    private static Cell unproven(List<Cell> all, Results results) {
+        Cell smallest = all.get(0);
+        for (Cell cell : all) {
+            if (lacksMemory(smallest)
+                    && cell.setup().gpuCount() > smallest.setup().gpuCount()) {
+                smallest = cell;
+            }
+        }
+        // After an edit, the smallest set-up may have nothing else left to measure. Then share a launch that is due.
+        boolean doneWith = results.attemptsAt(smallest.point()).isEmpty()
+                && results.attemptsOn(smallest.setup()).stream()
+                        .anyMatch(attempt -> attempt.figures().isPresent());
+        return doneWith
+                ? all.stream()
+                        .filter(cell -> results.attemptsOn(cell.setup()).isEmpty())
+                        .findFirst()
+                        .orElse(smallest)
+                : smallest;
+    }
+
+    private static boolean lacksMemory(Cell cell) {
+        return cell.is(Outcome.State.FAILED)
+                && LACK_OF_MEMORY.contains(requireNonNull(cell.outcome().attempt())
+                        .failure()
+                        .orElseThrow()
+                        .cause());
+    }
+
+    private static Point point(Setup setup) {
+        int half = Math.max(1, setup.args().count(ServerArgs.MAX_MODEL_LEN).orElse(Integer.MAX_VALUE) / 2);
+        var workload =
+                new Workload(Workload.Prompts.TEXT, Math.min(INPUT_TOKENS, half), Math.min(OUTPUT_TOKENS, half), null);
+        return new Point(setup, workload, Math.min(CONCURRENCY, setup.capacity()));
+    }
+}

@@ -1,0 +1,122 @@
+package dev.phasebench.phase;
+
+import dev.phasebench.plan.Model;
+import dev.phasebench.plan.Phase;
+import dev.phasebench.plan.Target;
+import dev.phasebench.result.Outcome;
+import dev.phasebench.result.Results;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Where one model stands.
+ *
+ * @param steps by phase, then by target. A target that failed smoke has no other step
+ * @param winner the best of the variants whose curves are complete; provisional while {@link #unfinished()} has any
+ * @param matrixAfterWinner at most how many matrix points there will be, while there is no winner yet
+ */
+public record Standing(
+        Model model, List<Step> steps, @Nullable Choice winner, int matrixAfterWinner) {
+    static Standing of(Model model, List<Phase> phases, Results results, Scope scope) {
+        var steps = new ArrayList<Step>();
+        for (Target target : model.targets()) {
+            steps.addAll(stepsOf(new Cells(target, model.loads(), results, scope), phases));
+        }
+        List<Step> curves =
+                steps.stream().filter(step -> step.phase() == Phase.CURVE).toList();
+        Choice winner = Selection.byScore(
+                        Choice.Kind.WINNER,
+                        curves.stream()
+                                .flatMap(step -> step.choices().stream())
+                                .map(Choice::chosen)
+                                .toList())
+                .orElse(null);
+        int matrixAfterWinner = 0;
+        if (phases.contains(Phase.MATRIX) && winner != null) {
+            Cell best = winner.chosen();
+            steps.add(Matrix.of(
+                    new Cells(best.target(), model.loads(), results, scope), Shortlist.of(List.of(best.setup()))));
+        } else if (phases.contains(Phase.MATRIX)) {
+            matrixAfterWinner = curves.stream()
+                    .filter(step -> step.left() > 0 && scope.includes(step.target()))
+                    .flatMap(step -> step.target().setups().stream())
+                    .mapToInt(setup -> Matrix.size(model.loads(), setup))
+                    .max()
+                    .orElse(0);
+        }
+        steps.sort(Comparator.comparing(Step::phase));
+        return new Standing(model, steps, winner, matrixAfterWinner);
+    }
+
+    /** The steps that need no winner. A phase that the plan leaves out chooses nothing, so every set-up goes on. */
+    private static List<Step> stepsOf(Cells cells, List<Phase> phases) {
+        var steps = new ArrayList<Step>();
+        if (phases.contains(Phase.SMOKE)) {
+            Step smoke = Smoke.of(cells);
+            steps.add(smoke);
+            if (smoke.left() == 0 && smoke.count(Outcome.State.OK) == 0) {
+                return steps;
+            }
+        }
+        Shortlist shortlist = Shortlist.of(cells.target().setups());
+        if (phases.contains(Phase.SWEEP)) {
+            Sweep sweep = Sweep.of(cells);
+            steps.add(sweep.step());
+            shortlist = sweep.kept();
+        }
+        if (phases.contains(Phase.CURVE)) {
+            steps.add(Curve.of(cells, shortlist));
+        } else if (phases.contains(Phase.MATRIX)) {
+            steps.add(Matrix.of(cells, shortlist));
+        }
+        return steps;
+    }
+
+    public Stream<Cell> cells() {
+        return steps.stream().flatMap(step -> step.cells().stream());
+    }
+
+    /** Kept set-ups, then best points, then the winner. */
+    public List<Choice> choices() {
+        return Stream.concat(steps.stream().flatMap(step -> step.choices().stream()), Stream.ofNullable(winner))
+                .toList();
+    }
+
+    /** The variants that could still change the winner. */
+    public List<Target> unfinished() {
+        return steps.stream()
+                .filter(step -> step.phase() == Phase.CURVE && step.left() > 0)
+                .map(Step::target)
+                .toList();
+    }
+
+    /** How many points of a phase the scope has still to measure. */
+    public int left(Phase phase, Scope scope) {
+        int known = steps.stream()
+                .filter(step -> step.phase() == phase && scope.includes(phase, step.target()))
+                .mapToInt(Step::left)
+                .sum();
+        return known + (phase == Phase.MATRIX && scope.phases().contains(phase) ? matrixAfterWinner : 0);
+    }
+
+    /** The cells that can be measured now, in the order in which to take them. */
+    List<Cell> wanted(Scope scope) {
+        // A matrix for a winner that may yet be beaten would be wasted.
+        boolean winnerIsFinal = unfinished().stream().noneMatch(scope::includes);
+        return steps.stream()
+                .filter(step -> scope.includes(step.phase(), step.target()))
+                .filter(step -> step.phase() == Phase.SMOKE || !awaitsSmoke(step.target()))
+                .filter(step -> step.phase() != Phase.MATRIX || winnerIsFinal)
+                .flatMap(step -> step.cells().stream())
+                .filter(cell -> cell.is(Outcome.State.PENDING))
+                .toList();
+    }
+
+    private boolean awaitsSmoke(Target target) {
+        return steps.stream()
+                .anyMatch(step -> step.phase() == Phase.SMOKE && step.target().equals(target) && step.left() > 0);
+    }
+}

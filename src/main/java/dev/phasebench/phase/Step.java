@@ -1,0 +1,22 @@
+package dev.phasebench.phase;
+
+import dev.phasebench.plan.Phase;
+import dev.phasebench.plan.Target;
+import dev.phasebench.result.Outcome;
+import java.util.List;
+
+/**
+ * One phase of one target.
+ *
+ * @param undecided how many more points there will be once an earlier choice is made
+ */
+public record Step(Phase phase, Target target, List<Cell> cells, int undecided, List<Choice> choices) {
+    public int count(Outcome.State state) {
+        return (int) cells.stream().filter(cell -> cell.is(state)).count();
+    }
+
+    /** How many points have still to be measured. */
+    public int left() {
+        return count(Outcome.State.PENDING) + undecided;
+    }
+}

@@ -1,0 +1,101 @@
+package dev.phasebench.plan;
+
+import static java.util.Objects.requireNonNullElse;
+
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.IntStream;
+
+/** One {@code --set key.path=value}. A step in brackets finds a list entry by name or position, or any map key. */
+record Assignment(String path, List<String> steps, Node value) {
+    private static final Pattern STEP = Pattern.compile("\\[([^\\]]+)]\\.?|([^.\\[\\]=]+)\\.?");
+
+    static Assignment parse(String text) {
+        var steps = new ArrayList<String>();
+        int end = 0;
+        for (Matcher step = STEP.matcher(text); step.region(end, text.length()).lookingAt(); end = step.end()) {
+            steps.add(requireNonNullElse(step.group(1), step.group(2)).strip());
+        }
+        if (steps.isEmpty() || steps.size() > Node.MAX_DEPTH || !text.startsWith("=", end)) {
+            throw new PlanException("--set takes key.path=value, as in --set 'models[qwen].args.max-model-len=4096'");
+        }
+        String path = text.substring(0, end);
+        var problems = new Problems("--set " + path);
+        Node value = YamlReader.read(text.substring(end + 1), problems);
+        problems.throwIfAny();
+        return new Assignment(path, steps, withoutLines(value));
+    }
+
+    Node applyTo(Node root) {
+        return set(root, 0);
+    }
+
+    private Node set(Node node, int depth) {
+        if (depth == steps.size()) {
+            return value;
+        }
+        String step = steps.get(depth);
+        if (node instanceof Node.Sequence sequence) {
+            var items = new ArrayList<>(sequence.items());
+            int index = find(items, step);
+            Node item = items.get(index);
+            boolean bareModel = depth == 1 && steps.get(0).equals("models") && item instanceof Node.Scalar;
+            items.set(index, set(bareModel ? Node.Mapping.EMPTY.with("model", item) : item, depth + 1));
+            return new Node.Sequence(items, sequence.line());
+        }
+        if (node instanceof Node.Scalar && !node.isNull()) {
+            throw new PlanException(
+                    "--set " + path + ": what comes before " + step + " is a single value, with no keys");
+        }
+        Node.Mapping mapping = node instanceof Node.Mapping existing ? existing : Node.Mapping.EMPTY;
+        String key = mapping.entries().containsKey(step)
+                ? step
+                : mapping.entries().keySet().stream()
+                        .filter(other -> Flags.name(other).equals(Flags.name(step)))
+                        .findFirst()
+                        .orElse(step);
+        return mapping.with(key, set(mapping.entries().getOrDefault(key, Node.Mapping.EMPTY), depth + 1));
+    }
+
+    private int find(List<Node> items, String step) {
+        List<String> names = IntStream.range(0, items.size())
+                .mapToObj(i -> name(items.get(i)).orElse(Integer.toString(i)))
+                .toList();
+        if (names.contains(step)) {
+            return names.indexOf(step);
+        }
+        if (step.matches("\\d{1,6}") && Integer.parseInt(step) < items.size()) {
+            return Integer.parseInt(step);
+        }
+        throw new PlanException(
+                "--set " + path + ": the list has no entry " + step + ". " + Spelling.advice(step, names));
+    }
+
+    private static Optional<String> name(Node item) {
+        Map<String, Node> keys = item instanceof Node.Mapping mapping ? mapping.entries() : Map.of("model", item);
+        if (keys.get("name") instanceof Node.Scalar name) {
+            return Optional.of(name.text());
+        }
+        return keys.get("model") instanceof Node.Scalar model
+                ? Optional.of(PlanReader.defaultModelName(model.text()))
+                : Optional.empty();
+    }
+
+    private static Node withoutLines(Node node) {
+        if (node instanceof Node.Sequence sequence) {
+            return new Node.Sequence(
+                    sequence.items().stream().map(Assignment::withoutLines).toList(), Node.NO_LINE);
+        }
+        if (node instanceof Node.Mapping mapping) {
+            var entries = new LinkedHashMap<>(mapping.entries());
+            entries.replaceAll((key, value) -> withoutLines(value));
+            return new Node.Mapping(entries, Node.NO_LINE);
+        }
+        return node.at(Node.NO_LINE);
+    }
+}

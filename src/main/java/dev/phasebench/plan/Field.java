@@ -1,0 +1,154 @@
+package dev.phasebench.plan;
+
+import static java.util.Objects.requireNonNull;
+
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Function;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One place in the plan, read as a type.
+ *
+ * <p>A wrong value is recorded and then reads as absent, so reading goes on and finds the other mistakes.
+ */
+record Field(String path, @Nullable Node node, int line, Problems problems) {
+    private static final Pattern DURATION_PART =
+            Pattern.compile("\\s*(\\d{1,6}(?:\\.\\d{1,6})?)\\s*(ms|s|sec|m|min|h)(?![a-z])");
+    private static final Map<String, Integer> UNIT_MILLIS =
+            Map.of("ms", 1, "s", 1000, "sec", 1000, "m", 60_000, "min", 60_000, "h", 3_600_000);
+
+    /** Whether the key is there at all, even if only as null. */
+    boolean isGiven() {
+        return node != null;
+    }
+
+    boolean hasValue() {
+        return node != null && !node.isNull();
+    }
+
+    void reject(String message) {
+        problems.add(line, path, message);
+    }
+
+    Optional<String> text() {
+        return scalar("text", scalar -> Optional.of(scalar.text()).filter(text -> !text.isBlank()));
+    }
+
+    Optional<Boolean> bool() {
+        return scalar("true or false", Node.Scalar::asBoolean);
+    }
+
+    Optional<Integer> integer(int min, int max) {
+        return scalar(
+                "a whole number from " + min + " to " + max,
+                scalar -> decimal(scalar)
+                        .filter(value -> value >= min && value <= max && value == Math.rint(value))
+                        .map(Double::intValue));
+    }
+
+    Optional<Double> number(int min, int max) {
+        return scalar(
+                "a number from " + min + " to " + max,
+                scalar -> decimal(scalar).filter(value -> value >= min && value <= max));
+    }
+
+    Optional<Duration> duration() {
+        return scalar("a time with its unit, such as 90s, 5m or 1h30m", scalar -> {
+            String text = scalar.text().strip().toLowerCase(Locale.ROOT);
+            double millis = 0;
+            int end = 0;
+            for (Matcher part = DURATION_PART.matcher(text);
+                    part.region(end, text.length()).lookingAt();
+                    end = part.end()) {
+                millis += Double.parseDouble(part.group(1)) * requireNonNull(UNIT_MILLIS.get(part.group(2)));
+            }
+            return end == text.length() && millis >= 1
+                    ? Optional.of(Duration.ofMillis((long) millis))
+                    : Optional.empty();
+        });
+    }
+
+    /** One number or a list of them, ascending and without repeats. */
+    Optional<List<Integer>> integers(int min, int max) {
+        List<Integer> values = nonEmptyItems().stream()
+                .flatMap(item -> item.integer(min, max).stream())
+                .distinct()
+                .sorted()
+                .toList();
+        return values.isEmpty() ? Optional.empty() : Optional.of(values);
+    }
+
+    /** A list's items. A lone value is a list of one. */
+    List<Field> items() {
+        if (!(node instanceof Node.Sequence sequence)) {
+            return hasValue() ? List.of(this) : List.of();
+        }
+        var items = new ArrayList<Field>();
+        for (Node item : sequence.items()) {
+            items.add(new Field(path + "[" + items.size() + "]", item, item.line(), problems));
+        }
+        return items;
+    }
+
+    /** The items of a list that, if it is given, must hold something and have no gaps. */
+    List<Field> nonEmptyItems() {
+        List<Field> items = items();
+        if (hasValue() && items.isEmpty()) {
+            reject("the list is empty; give at least one value, or leave the key out");
+        }
+        items.stream().filter(item -> !item.hasValue()).forEach(item -> item.reject("this entry is empty; remove it"));
+        return items.stream().filter(Field::hasValue).toList();
+    }
+
+    /** A map whose keys are the user's own. */
+    Map<String, Field> entries() {
+        var fields = new LinkedHashMap<String, Field>();
+        if (node instanceof Node.Mapping mapping) {
+            mapping.entries()
+                    .forEach((key, value) -> fields.put(key, new Field(childPath(key), value, value.line(), problems)));
+        } else if (hasValue()) {
+            reject("expected a map of `key: value` pairs, not " + shape());
+        }
+        return fields;
+    }
+
+    /** Reads a map whose keys are ours, then rejects each key that {@code reader} did not ask for. */
+    <T> T section(Function<Section, T> reader) {
+        var section = new Section(this);
+        T result = reader.apply(section);
+        section.rejectUnknownKeys();
+        return result;
+    }
+
+    String childPath(String key) {
+        return path.isEmpty() ? key : path + "." + key;
+    }
+
+    private <T> Optional<T> scalar(String expected, Function<Node.Scalar, Optional<T>> parser) {
+        Optional<T> value = hasValue() && node instanceof Node.Scalar scalar ? parser.apply(scalar) : Optional.empty();
+        if (hasValue() && value.isEmpty()) {
+            reject("expected " + expected + ", not "
+                    + (node instanceof Node.Scalar scalar ? '"' + scalar.text() + '"' : shape()));
+        }
+        return value;
+    }
+
+    private String shape() {
+        return node instanceof Node.Mapping ? "a map" : node instanceof Node.Sequence ? "a list" : "a single value";
+    }
+
+    private static Optional<Double> decimal(Node.Scalar scalar) {
+        String text = scalar.text().strip().replace("_", "");
+        return text.matches("[-+]?(\\d+\\.?\\d*|\\.\\d+)([eE][-+]?\\d+)?")
+                ? Optional.of(Double.parseDouble(text))
+                : Optional.empty();
+    }
+}

@@ -1,0 +1,14 @@
+package dev.phasebench.plan;
+
+import java.time.Duration;
+import java.util.Map;
+
+/**
+ * What a target's launches need that no figure depends on, and that therefore stays out of point ids.
+ *
+ * @param stallTimeout a server that sends no token on any stream for this long is hung
+ * @param env secrets, as placeholders, and the choice about usage reporting
+ * @param servingArgs the address and name that the plan gives for deployment; measuring uses its own
+ */
+public record LaunchOptions(
+        Duration startTimeout, Duration stallTimeout, Map<String, String> env, ServerArgs servingArgs) {}

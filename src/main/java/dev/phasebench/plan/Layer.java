@@ -1,0 +1,115 @@
+package dev.phasebench.plan;
+
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+
+/**
+ * The launch settings in force at one level of the plan. Each level starts from the one above it: engine, model,
+ * variant, grid entry.
+ *
+ * @param origins where each flag was last set, for messages
+ */
+record Layer(
+        EngineSource engine,
+        ServerArgs args,
+        Map<String, String> env,
+        Duration startTimeout,
+        Duration stallTimeout,
+        Map<String, Field> origins) {
+    static final Layer DEFAULT = new Layer(
+            EngineSource.DEFAULT, ServerArgs.NONE, Map.of(), Duration.ofMinutes(30), Duration.ofMinutes(5), Map.of());
+
+    private static final Set<String> GPU_VARIABLES =
+            Set.of("CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES");
+
+    /** Applies the {@code engine}, {@code args} and {@code env} of a model or a variant. */
+    Layer withOverrides(Section section) {
+        return section.get("engine").section(this::withEngine).withArgsAndEnv(section);
+    }
+
+    Layer withEngine(Section section) {
+        return new Layer(
+                        source(section),
+                        args,
+                        env,
+                        section.get("start_timeout").duration().orElse(startTimeout),
+                        section.get("stall_timeout").duration().orElse(stallTimeout),
+                        origins)
+                .withArgsAndEnv(section);
+    }
+
+    Layer withFlag(String flag, Field value) {
+        var newOrigins = new HashMap<>(origins);
+        newOrigins.put(flag, value);
+        return new Layer(engine, Flags.set(args, flag, value), env, startTimeout, stallTimeout, newOrigins);
+    }
+
+    Layer withDefault(String flag, int value) {
+        return args.has(flag)
+                ? this
+                : new Layer(engine, args.with(flag, value), env, startTimeout, stallTimeout, origins);
+    }
+
+    Layer withVariable(String name, Field value) {
+        var newEnv = new TreeMap<>(env);
+        if (!name.matches("[A-Za-z_]\\w*")) {
+            value.reject("not the name of an environment variable. Write each as `NAME: value`");
+        } else if (GPU_VARIABLES.contains(name)) {
+            value.reject("choose GPUs with the plan's `gpus` key, or with --gpus");
+        } else if (!value.hasValue()) {
+            newEnv.remove(name);
+        } else if (value.node() instanceof Node.Scalar scalar && scalar.text().indexOf('\0') < 0) {
+            newEnv.put(name, scalar.text());
+        } else {
+            value.reject("expected one value of text. Quote it if it starts with [ or {");
+        }
+        return new Layer(engine, args, Collections.unmodifiableMap(newEnv), startTimeout, stallTimeout, origins);
+    }
+
+    private Layer withArgsAndEnv(Section section) {
+        Layer layer = this;
+        for (var flag : Flags.byName(section.get("args").entries()).entrySet()) {
+            layer = layer.withFlag(flag.getKey(), flag.getValue());
+        }
+        for (var variable : section.get("env").entries().entrySet()) {
+            layer = layer.withVariable(variable.getKey(), variable.getValue());
+        }
+        return layer;
+    }
+
+    private EngineSource source(Section section) {
+        var named = new ArrayList<EngineSource>();
+        Field command = section.get("command");
+        if (command.node() instanceof Node.Scalar scalar
+                && scalar.text().strip().contains(" ")) {
+            command.reject("no shell splits the command, so give it as a list, such as [vllm, serve]");
+        }
+        words(command).ifPresent(words -> named.add(new EngineSource(EngineSource.Kind.COMMAND, words)));
+        Field install = section.get("install");
+        words(install).ifPresent(words -> named.add(new EngineSource(EngineSource.Kind.INSTALL, words)));
+        Field simulated = section.get("simulated");
+        Optional<Boolean> simulate = simulated.bool();
+        if (simulate.orElse(false)) {
+            named.add(new EngineSource(EngineSource.Kind.SIMULATED, List.of()));
+        }
+        if (named.size() > 1) {
+            (install.hasValue() ? install : simulated).reject("give only one of command, install and simulated");
+        }
+        boolean turnedOff = simulate.isPresent() && engine.kind() == EngineSource.Kind.SIMULATED;
+        return named.stream().findFirst().orElse(turnedOff ? EngineSource.DEFAULT : engine);
+    }
+
+    private static Optional<List<String>> words(Field field) {
+        List<String> words = field.nonEmptyItems().stream()
+                .flatMap(item -> item.text().stream())
+                .toList();
+        return words.isEmpty() ? Optional.empty() : Optional.of(words);
+    }
+}

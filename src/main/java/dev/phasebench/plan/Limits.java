@@ -1,0 +1,60 @@
+package dev.phasebench.plan;
+
+import static java.util.Objects.requireNonNull;
+
+import java.util.Collections;
+import java.util.List;
+import java.util.Optional;
+
+/** Finds the set-ups that vLLM would refuse, or quietly cut short, before any of them is launched. */
+final class Limits {
+    private Limits() {}
+
+    static void check(Layer layer, Loads loads, List<Phase> phases) {
+        conflict(layer.args()).ifPresent(message -> reject(layer, ServerArgs.MAX_BATCHED_TOKENS, message));
+        Workload workload = loads.workload();
+        if (phases.contains(Phase.SWEEP) || phases.contains(Phase.CURVE)) {
+            checkLength(layer, "workload", workload.inputTokens(), workload.outputTokens());
+        }
+        if (phases.contains(Phase.MATRIX)) {
+            checkLength(
+                    layer,
+                    "matrix",
+                    Collections.max(loads.matrix().inputTokens()),
+                    Collections.max(loads.matrix().outputTokens()));
+        }
+    }
+
+    /** Why the batch limits cannot go together, if they cannot. */
+    static Optional<String> conflict(ServerArgs args) {
+        int batched = args.count(ServerArgs.MAX_BATCHED_TOKENS).orElse(Integer.MAX_VALUE);
+        int seqs = args.count(ServerArgs.MAX_NUM_SEQS).orElse(0);
+        int context = args.count(ServerArgs.MAX_MODEL_LEN).orElse(0);
+        if (batched < seqs) {
+            return Optional.of(batched + " batched tokens is below max-num-seqs " + seqs
+                    + ", which vLLM refuses; raise it to at least " + seqs);
+        }
+        if (args.has("no-enable-chunked-prefill") && batched < context) {
+            return Optional.of("without chunked prefill, " + batched
+                    + " batched tokens must cover max-model-len; raise it to at least " + context);
+        }
+        return Optional.empty();
+    }
+
+    private static void checkLength(Layer layer, String section, int input, int output) {
+        int needed = input + output;
+        layer.args()
+                .count(ServerArgs.MAX_MODEL_LEN)
+                .filter(context -> context < needed)
+                .ifPresent(context -> reject(
+                        layer,
+                        ServerArgs.MAX_MODEL_LEN,
+                        ("%d is too short for the %s's %d tokens in and %d out; raise it to %d, or lower"
+                                        + " %s.input_tokens or output_tokens")
+                                .formatted(context, section, input, output, needed, section)));
+    }
+
+    private static void reject(Layer layer, String flag, String message) {
+        requireNonNull(layer.origins().get(flag)).reject(message);
+    }
+}

@@ -1,0 +1,97 @@
+package dev.phasebench.plan;
+
+import static java.util.Objects.requireNonNull;
+
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A plan that is ready to run: what it says, the copy to store, and the secrets that were taken out of both.
+ *
+ * @param folder where relative paths start
+ */
+public record PlanDocument(Plan plan, StoredPlan stored, Path folder, Secrets secrets) {
+    /** Reads a YAML or JSON file, and applies each {@code key.path=value}. */
+    public static PlanDocument read(Path file, List<String> assignments, Map<String, String> environment) {
+        var problems = new Problems(file.toString());
+        Node root = PlanText.read(file, problems);
+        Path absolute = file.toAbsolutePath().normalize();
+        String name = String.valueOf(absolute.getFileName()).replaceFirst("(?<=.)\\.[^.]*$", "");
+        return build(
+                root,
+                new Origin(absolute, requireNonNull(absolute.getParent()), name, Map.of()),
+                assignments,
+                environment,
+                problems);
+    }
+
+    /** The default plan for one model. */
+    public static PlanDocument forModel(
+            String model, Path folder, List<String> assignments, Map<String, String> environment) {
+        // A model's full context often does not fit in memory, and the default loads need no more than this.
+        Node args = Node.Mapping.EMPTY.with(ServerArgs.MAX_MODEL_LEN, new Node.Scalar("4096", false, Node.NO_LINE));
+        Node entry = Node.Mapping.EMPTY.with("model", new Node.Scalar(model, true, Node.NO_LINE));
+        Node root = Node.Mapping.EMPTY
+                .with("engine", Node.Mapping.EMPTY.with("args", args))
+                .with("models", new Node.Sequence(List.of(entry), Node.NO_LINE));
+        return build(
+                root,
+                new Origin(null, folder, PlanReader.defaultModelName(model), Map.of()),
+                assignments,
+                environment,
+                new Problems("--model"));
+    }
+
+    /** A run's own plan, with its secrets refilled from the plan file if that is still there. */
+    public static PlanDocument restore(StoredPlan stored, List<String> assignments, Map<String, String> environment) {
+        Secrets home = Secrets.of(environment);
+        Path file = stored.file() == null ? null : Path.of(home.fillHome(stored.file()));
+        var origin = new Origin(
+                file, Path.of(home.fillHome(stored.folder())), stored.defaultName(), secretsIn(file, environment));
+        var problems = new Problems("the stored plan");
+        return build(JsonText.read(stored.text(), problems), origin, assignments, environment, problems);
+    }
+
+    private record Origin(@Nullable Path file, Path folder, String defaultName, Map<String, String> secrets) {}
+
+    private static PlanDocument build(
+            Node root, Origin origin, List<String> assignments, Map<String, String> environment, Problems problems) {
+        Node edited = root;
+        for (String assignment : assignments) {
+            edited = Assignment.parse(assignment).applyTo(edited);
+        }
+        var scrubber = new Scrubber(origin.secrets, environment, problems);
+        Node scrubbed = scrubber.scrub(edited);
+        var secrets = new Secrets(scrubber.found(), environment);
+        Plan plan;
+        try {
+            plan = PlanReader.read(scrubbed, origin.defaultName, problems);
+        } catch (PlanException e) {
+            throw new PlanException(secrets.redact(requireNonNull(e.getMessage())));
+        }
+        var stored = new StoredPlan(
+                origin.file == null ? null : scrubber.withoutHome(origin.file.toString()),
+                scrubber.withoutHome(origin.folder.toString()),
+                origin.defaultName,
+                JsonText.spell(scrubbed));
+        return new PlanDocument(plan, stored, origin.folder, secrets);
+    }
+
+    private static Map<String, String> secretsIn(@Nullable Path file, Map<String, String> environment) {
+        if (file == null || !Files.isRegularFile(file)) {
+            return Map.of();
+        }
+        try {
+            var problems = new Problems(file.toString());
+            var scrubber = new Scrubber(Map.of(), environment, problems);
+            scrubber.scrub(PlanText.read(file, problems));
+            return scrubber.found();
+        } catch (PlanException e) {
+            // The file has been broken since. The run does not depend on it, and the environment may have the secrets.
+            return Map.of();
+        }
+    }
+}

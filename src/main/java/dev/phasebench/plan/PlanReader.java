@@ -1,0 +1,130 @@
+package dev.phasebench.plan;
+
+import java.util.ArrayList;
+import java.util.EnumSet;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+
+/** Reads a plan's tree into a {@link Plan}, recording every mistake on the way. */
+final class PlanReader {
+    private static final int MAX_GPU_INDEX = 1023;
+    private static final int MAX_NAME_LENGTH = 500;
+
+    private final List<Phase> phases;
+    private final Layer engine;
+    private final LoadsReader.Settings settings;
+    private final Set<String> modelNames = new HashSet<>();
+    private final List<String> notes = new ArrayList<>();
+
+    private PlanReader(Section top) {
+        phases = phases(top.get("phases"));
+        engine = top.get("engine").section(Layer.DEFAULT::withEngine);
+        settings = LoadsReader.read(top, LoadsReader.Settings.DEFAULT);
+    }
+
+    static Plan read(Node root, String defaultName, Problems problems) {
+        Plan plan =
+                new Field("", root, root.line(), problems).section(top -> new PlanReader(top).plan(top, defaultName));
+        problems.throwIfAny();
+        return plan;
+    }
+
+    private Plan plan(Section top, String defaultName) {
+        String name = name(top.get("name")).orElse(defaultName);
+        List<Integer> gpus = top.get("gpus").nonEmptyItems().stream()
+                .flatMap(gpu -> gpu.integer(0, MAX_GPU_INDEX).stream())
+                .distinct()
+                .toList();
+        Field models = top.get("models");
+        if (!models.hasValue()) {
+            models.reject("missing. List at least one, as in `models: [{model: Qwen/Qwen3.5-4B}]`");
+        }
+        return new Plan(
+                name,
+                gpus,
+                phases,
+                models.nonEmptyItems().stream().map(this::model).toList(),
+                List.copyOf(notes));
+    }
+
+    private Model model(Field field) {
+        // A bare id is short for {model: id}.
+        Field entry = field.node() instanceof Node.Scalar id
+                ? new Field(field.path(), Node.Mapping.EMPTY.with("model", id), field.line(), field.problems())
+                : field;
+        return entry.section(keys -> {
+            String source = source(keys.get("model"));
+            String name = name(keys.get("name")).orElse(defaultModelName(source));
+            if (!source.isEmpty() && !modelNames.add(name)) {
+                keys.get("name").reject("another model is already called " + name + "; give each its own name");
+            }
+            boolean skip = keys.get("skip").bool().orElse(false);
+            Layer layer = engine.withOverrides(keys);
+            LoadsReader.Settings own = LoadsReader.read(keys, settings);
+            Map<String, Field> variants = keys.get("variants").entries();
+            if (variants.isEmpty()) {
+                variants.put("base", new Field(field.path(), null, field.line(), field.problems()));
+            }
+            var targets = new ArrayList<Target>();
+            variants.forEach((variant, body) -> targets.add(body.section(variantKeys -> {
+                Layer launch = layer.withOverrides(variantKeys);
+                boolean skipped = variantKeys.get("skip").bool().orElse(false) || skip;
+                return new Target(
+                        name, variant, skipped, Targets.setups(source, launch, own, phases), Targets.options(launch));
+            })));
+            targets.forEach(target -> note(target, own.loads()));
+            return new Model(name, own.loads(), List.copyOf(targets));
+        });
+    }
+
+    private void note(Target target, Loads loads) {
+        if (loads.workload().prompts() == Workload.Prompts.RANDOM
+                && target.setups().stream().anyMatch(setup -> setup.args().speculates())) {
+            notes.add(target.label() + " speculates on random prompts, which distorts acceptance; use `prompts: text`");
+        }
+        if (!target.options().servingArgs().flags().isEmpty()) {
+            notes.add(target.label()
+                    + " is measured on a private port and name; its own appear in the final command only");
+        }
+    }
+
+    private static String source(Field field) {
+        if (!field.hasValue()) {
+            field.reject("missing. Give a Hub id such as Qwen/Qwen3.5-4B, or a folder");
+        }
+        String source = field.text().orElse("").strip();
+        if (source.startsWith("-") || source.chars().anyMatch(Character::isISOControl)) {
+            field.reject("not a Hub id or a path. For a folder that starts with a dash, write ./ before it");
+        }
+        return source;
+    }
+
+    /** The last part of a Hub id or path. */
+    static String defaultModelName(String source) {
+        return source.replaceFirst("/+$", "").replaceFirst(".*/", "");
+    }
+
+    private static Optional<String> name(Field field) {
+        Optional<String> name = field.text();
+        if (name.orElse("").length() > MAX_NAME_LENGTH) {
+            field.reject("longer than " + MAX_NAME_LENGTH + " characters; shorten it");
+        }
+        return name;
+    }
+
+    private static List<Phase> phases(Field field) {
+        var phases = field.hasValue() ? EnumSet.noneOf(Phase.class) : EnumSet.allOf(Phase.class);
+        for (Field item : field.nonEmptyItems()) {
+            item.text()
+                    .ifPresent(name -> Phase.named(name)
+                            .ifPresentOrElse(
+                                    phases::add,
+                                    () -> item.reject(
+                                            "unknown phase " + name + ". " + Spelling.advice(name, Phase.names()))));
+        }
+        return List.copyOf(phases);
+    }
+}

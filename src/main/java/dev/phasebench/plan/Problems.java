@@ -1,0 +1,52 @@
+package dev.phasebench.plan;
+
+import static java.util.stream.Collectors.joining;
+
+import java.util.Comparator;
+import java.util.LinkedHashSet;
+import java.util.Set;
+
+/** Gathers every mistake in a plan, so that the user can mend them all in one go. */
+final class Problems {
+    private static final int MAX_SHOWN = 50;
+
+    private record Problem(int line, String key, String message) {}
+
+    private final String source;
+    private final Set<Problem> found = new LinkedHashSet<>();
+
+    Problems(String source) {
+        this.source = source;
+    }
+
+    void add(int line, String key, String message) {
+        found.add(new Problem(line, key, message));
+    }
+
+    /** For a mistake after which reading cannot go on. */
+    PlanException fatal(int line, String message) {
+        add(line, "", message);
+        return exception();
+    }
+
+    void throwIfAny() {
+        if (!found.isEmpty()) {
+            throw exception();
+        }
+    }
+
+    private PlanException exception() {
+        String lines = found.stream()
+                .sorted(Comparator.comparingInt(Problem::line))
+                .limit(MAX_SHOWN)
+                .map(this::describe)
+                .collect(joining("\n"));
+        String heading = found.size() == 1 ? "the plan has a mistake" : "the plan has " + found.size() + " mistakes";
+        return new PlanException(heading + ":\n" + lines + (found.size() > MAX_SHOWN ? "\n  ..." : ""));
+    }
+
+    private String describe(Problem problem) {
+        String place = problem.line == Node.NO_LINE ? "" : source + ":" + problem.line + ": ";
+        return "  " + place + (problem.key.isEmpty() ? "" : problem.key + ": ") + problem.message;
+    }
+}

@@ -1,0 +1,123 @@
+package dev.phasebench.plan;
+
+import static java.util.Objects.requireNonNullElse;
+
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.UnaryOperator;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+
+/**
+ * The values behind a plan's placeholders, {@code ${secret:NAME}} and {@code ${home}}. Immutable.
+ *
+ * <p>It also knows the secrets in the environment, which a server inherits and may print.
+ */
+public final class Secrets {
+    static final String HOME = "${home}";
+
+    private static final Pattern PLACEHOLDER = Pattern.compile("\\$\\{secret:(\\w+)(#\\d+)?}");
+    private static final Pattern ANY_PLACEHOLDER = Pattern.compile(PLACEHOLDER + "|" + Pattern.quote(HOME));
+    private static final Pattern SECRET_VARIABLE =
+            Pattern.compile("([A-Z0-9_]*_)?(TOKEN|KEY|KEY_ID|APIKEY|SECRET|PASSWORD|PASSWD|CREDENTIALS|AUTH)"
+                    + "|\\w*AUTHORIZATION|OTEL_\\w*HEADERS");
+    private static final Pattern SECRET_KEY =
+            Pattern.compile("(?i).*(api.?key|(hf|access|auth).?token|access.?key|secret|secret.?key|password)");
+
+    /** Secrets that give themselves away by their shape: Hub tokens, and the credentials in a URL. */
+    static final Pattern SECRET_SHAPE = Pattern.compile("\\bhf_[A-Za-z0-9]{20,}|(?<=://)[^/\\s@\"'$]+(?=@)");
+
+    /** Hiding a shorter value would shred ordinary text, and no real secret is that short. */
+    static final int MIN_LENGTH = 4;
+
+    private final Map<String, String> byPlaceholder;
+    private final Map<String, String> environment;
+    private final List<String> longestFirst;
+
+    Secrets(Map<String, String> byPlaceholder, Map<String, String> environment) {
+        this.byPlaceholder = Map.copyOf(byPlaceholder);
+        this.environment = Map.copyOf(environment);
+        Stream<String> inherited = environment.entrySet().stream()
+                .filter(variable -> isSecretName(variable.getKey()))
+                .map(Map.Entry::getValue);
+        longestFirst = Stream.concat(byPlaceholder.values().stream(), inherited)
+                .flatMap(String::lines)
+                .map(String::strip)
+                .filter(value -> value.length() >= MIN_LENGTH
+                        && new Node.Scalar(value, true, Node.NO_LINE)
+                                .asBoolean()
+                                .isEmpty())
+                .sorted(Comparator.comparingInt(String::length).reversed())
+                .toList();
+    }
+
+    /** Only what the environment holds. */
+    public static Secrets of(Map<String, String> environment) {
+        return new Secrets(Map.of(), environment);
+    }
+
+    /** Replaces each placeholder by way of its variable's name, and the text between them as well. */
+    public static String rewrite(String text, UnaryOperator<String> literal, UnaryOperator<String> variable) {
+        var result = new StringBuilder();
+        Matcher match = ANY_PLACEHOLDER.matcher(text);
+        int end = 0;
+        for (; match.find(); end = match.end()) {
+            result.append(literal.apply(text.substring(end, match.start())));
+            result.append(variable.apply(requireNonNullElse(match.group(1), "HOME")));
+        }
+        return result.append(literal.apply(text.substring(end))).toString();
+    }
+
+    static boolean isSecretName(String name) {
+        return SECRET_VARIABLE.matcher(name).matches()
+                || SECRET_KEY.matcher(name).matches();
+    }
+
+    static boolean isPlaceholder(String text) {
+        return PLACEHOLDER.matcher(text).matches();
+    }
+
+    /** The text with the home folder filled in, and secrets left as placeholders: safe to show. */
+    public String fillHome(String text) {
+        return text.replace(HOME, home(environment));
+    }
+
+    /** The text with everything filled in: for a launch, and nothing else. */
+    public String fill(String text) {
+        return PLACEHOLDER
+                .matcher(fillHome(text))
+                .replaceAll(match -> Matcher.quoteReplacement(
+                        value(match.group(), match.group(1)).orElse(match.group())));
+    }
+
+    /** The names of the secrets that the text needs, and that neither the plan file nor the environment has. */
+    public List<String> missingFrom(String text) {
+        return PLACEHOLDER
+                .matcher(text)
+                .results()
+                .filter(match -> value(match.group(), match.group(1)).isEmpty())
+                .map(match -> match.group(1))
+                .distinct()
+                .toList();
+    }
+
+    /** The text without any secret that is known or recognisable. */
+    public String redact(String text) {
+        String safe = text;
+        for (String secret : longestFirst) {
+            safe = safe.replace(secret, "***");
+        }
+        return SECRET_SHAPE.matcher(safe).replaceAll("***");
+    }
+
+    private Optional<String> value(String placeholder, String name) {
+        return Optional.ofNullable(byPlaceholder.getOrDefault(placeholder, environment.get(name)));
+    }
+
+    static String home(Map<String, String> environment) {
+        return environment.getOrDefault("HOME", System.getProperty("user.home")).replaceFirst("/+$", "");
+    }
+}

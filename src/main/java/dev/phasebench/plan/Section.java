@@ -1,0 +1,37 @@
+package dev.phasebench.plan;
+
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.Map;
+import java.util.Set;
+
+/** A map with fixed keys. It remembers which were asked for, and so knows which are unknown and what is near them. */
+final class Section {
+    private final Field field;
+    private final Map<String, Field> given = new LinkedHashMap<>();
+    private final Set<String> known = new LinkedHashSet<>();
+
+    Section(Field field) {
+        this.field = field;
+        field.entries().forEach((key, value) -> {
+            if (given.put(key.replace('-', '_'), value) != null) {
+                value.reject("given twice, once with dashes and once with underscores; keep one");
+            }
+        });
+    }
+
+    Field get(String key) {
+        known.add(key);
+        return given.getOrDefault(key, new Field(field.childPath(key), null, field.line(), field.problems()));
+    }
+
+    void rejectUnknownKeys() {
+        given.forEach((key, value) -> {
+            // x- keys are the usual home for anchors, and $schema is how a JSON file tells an editor its schema.
+            if (!known.contains(key) && !key.startsWith("x_") && !key.equals("$schema")) {
+                value.reject("unknown key. "
+                        + (Flags.isFamiliar(key) ? "Flags of vLLM go under args." : Spelling.advice(key, known)));
+            }
+        });
+    }
+}

@@ -1,0 +1,36 @@
+package dev.phasebench.plan;
+
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Stream;
+
+/**
+ * Everything in the plan that decides how fast one server is.
+ *
+ * @param model a Hub id or a path, as the plan writes it
+ */
+public record Setup(EngineSource engine, String model, ServerArgs args, Map<String, String> env) {
+    /** The plan reader sees to it that every set-up has this flag. */
+    public int maxNumSeqs() {
+        return args.count(ServerArgs.MAX_NUM_SEQS).orElseThrow();
+    }
+
+    /** How many requests can run at once. max-num-seqs counts for each data-parallel rank. */
+    public int capacity() {
+        return maxNumSeqs() * args.count(ServerArgs.DATA_PARALLEL).orElse(1);
+    }
+
+    public int gpuCount() {
+        return ServerArgs.PARALLEL_SIZES.stream()
+                .mapToInt(flag -> args.count(flag).orElse(1))
+                .reduce(1, (a, b) -> a * b);
+    }
+
+    /** The values that may name a local file or folder whose content affects the figures, the model first. */
+    public List<String> references() {
+        return Stream.of(Optional.of(model), args.drafter(), args.value("tokenizer"), args.value("chat-template"))
+                .flatMap(Optional::stream)
+                .toList();
+    }
+}

@@ -1,0 +1,15 @@
+package dev.phasebench.plan;
+
+import java.util.List;
+
+/**
+ * One variant of one model.
+ *
+ * @param setups the grid, smallest first; never empty
+ */
+public record Target(String model, String variant, boolean skip, List<Setup> setups, LaunchOptions options) {
+    /** {@code model::variant}. */
+    public String label() {
+        return model + "::" + variant;
+    }
+}

@@ -1,0 +1,83 @@
+package dev.phasebench.plan;
+
+import static java.util.Objects.requireNonNullElse;
+
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/** Turns a variant's settings and the grid into a target. */
+final class Targets {
+    /** vLLM's own default depends on the GPU, and the phases must know the limit before anything is launched. */
+    private static final int MIN_DEFAULT_SEQS = 64;
+
+    private static final List<String> SERVING_FLAGS = List.of("host", "port", "served-model-name");
+    private static final Set<String> USAGE_VARIABLES =
+            Set.of("VLLM_NO_USAGE_STATS", "VLLM_DO_NOT_TRACK", "DO_NOT_TRACK");
+
+    /** Any user can read a process's arguments, and vLLM logs them, so these travel in the environment. */
+    private static final Map<String, String> SECRET_FLAGS = Map.of("api-key", "VLLM_API_KEY", "hf-token", "HF_TOKEN");
+
+    private static final Comparator<Setup> SMALLEST_FIRST = Comparator.comparingInt(Setup::gpuCount)
+            .thenComparingInt(Setup::maxNumSeqs)
+            .thenComparingInt(
+                    setup -> setup.args().count(ServerArgs.MAX_BATCHED_TOKENS).orElse(0));
+
+    private Targets() {}
+
+    /** The distinct set-ups of one variant, smallest first. */
+    static List<Setup> setups(String model, Layer variant, LoadsReader.Settings settings, List<Phase> phases) {
+        int defaultSeqs = Math.max(MIN_DEFAULT_SEQS, largestConcurrency(settings.loads()));
+        var setups = new LinkedHashSet<Setup>();
+        for (Layer entry : settings.grid().expand(variant, phases.contains(Phase.SWEEP))) {
+            Layer layer = entry.withDefault(
+                    ServerArgs.MAX_NUM_SEQS,
+                    Math.min(
+                            defaultSeqs,
+                            entry.args().count(ServerArgs.MAX_BATCHED_TOKENS).orElse(defaultSeqs)));
+            Limits.check(layer, settings.loads(), phases);
+            ServerArgs args = layer.args();
+            for (String flag : Stream.concat(SERVING_FLAGS.stream(), SECRET_FLAGS.keySet().stream())
+                    .toList()) {
+                args = args.without(flag);
+            }
+            var env = new TreeMap<>(layer.env());
+            env.keySet().removeAll(unmeasuredEnv(variant).keySet());
+            setups.add(new Setup(layer.engine(), model, args, Collections.unmodifiableMap(env)));
+        }
+        return setups.stream().sorted(SMALLEST_FIRST).toList();
+    }
+
+    static LaunchOptions options(Layer variant) {
+        ServerArgs serving = ServerArgs.NONE;
+        for (String flag : SERVING_FLAGS) {
+            List<String> values = variant.args().flags().get(flag);
+            serving = values == null ? serving : serving.with(flag, values);
+        }
+        return new LaunchOptions(variant.startTimeout(), variant.stallTimeout(), unmeasuredEnv(variant), serving);
+    }
+
+    private static Map<String, String> unmeasuredEnv(Layer variant) {
+        var env = new TreeMap<>(variant.env());
+        env.entrySet()
+                .removeIf(variable ->
+                        !USAGE_VARIABLES.contains(variable.getKey()) && !Secrets.isPlaceholder(variable.getValue()));
+        SECRET_FLAGS.forEach((flag, name) -> variant.args().value(flag).ifPresent(value -> env.put(name, value)));
+        return env;
+    }
+
+    private static int largestConcurrency(Loads loads) {
+        return IntStream.of(
+                        requireNonNullElse(loads.sweepConcurrency(), 0),
+                        Collections.max(loads.curveConcurrency()),
+                        Collections.max(loads.matrix().concurrency()))
+                .max()
+                .orElseThrow();
+    }
+}

@@ -1,0 +1,9 @@
+package dev.phasebench.result;
+
+/** What a running server says of itself. */
+public record EngineFacts(String version, boolean simulated) {
+    @Override
+    public String toString() {
+        return (simulated ? "simulated " : "vLLM ") + version;
+    }
+}

@@ -1,0 +1,64 @@
+package dev.phasebench.result;
+
+import static java.util.stream.Collectors.joining;
+
+import dev.phasebench.plan.EngineSource;
+import dev.phasebench.plan.Setup;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+
+/**
+ * What the figures depend on that the plan does not say.
+ *
+ * @param engines by {@link EngineSource#label()}; an engine is absent until it has been launched
+ * @param gpus the model of each chosen GPU, in the order in which launches take them; empty if none is known
+ * @param contents a fingerprint of each local file or folder, by the plan's reference to it
+ */
+public record Facts(Map<String, EngineFacts> engines, List<String> gpus, Map<String, String> contents) {
+    public static final Facts NONE = new Facts(Map.of(), List.of(), Map.of());
+
+    public Optional<EngineFacts> engine(Setup setup) {
+        return Optional.ofNullable(engines.get(setup.engine().label()));
+    }
+
+    /** Whether figures of this set-up come from the simulator, however that was started. */
+    public boolean simulates(Setup setup) {
+        return setup.engine().kind() == EngineSource.Kind.SIMULATED
+                || engine(setup).filter(EngineFacts::simulated).isPresent();
+    }
+
+    /** The GPU model that a launch of this set-up gets. */
+    public Optional<String> gpu(Setup setup) {
+        if (gpus.isEmpty() || simulates(setup)) {
+            return Optional.empty();
+        }
+        return Optional.of(gpus.stream().limit(setup.gpuCount()).distinct().collect(joining(" + ")));
+    }
+
+    public Facts withEngine(EngineSource source, EngineFacts engine) {
+        return new Facts(merged(engines, Map.of(source.label(), engine)), gpus, contents);
+    }
+
+    /** These facts, with the GPUs of {@code newer} and whatever else it knows. */
+    public Facts updatedBy(Facts newer) {
+        return new Facts(merged(engines, newer.engines), newer.gpus, merged(contents, newer.contents));
+    }
+
+    /** Only what bears on one set-up. */
+    public Facts about(Setup setup) {
+        var ownEngine = new TreeMap<>(engines);
+        ownEngine.keySet().retainAll(Set.of(setup.engine().label()));
+        var ownContents = new TreeMap<>(contents);
+        ownContents.keySet().retainAll(setup.references());
+        return new Facts(ownEngine, gpus, ownContents);
+    }
+
+    private static <V> Map<String, V> merged(Map<String, V> older, Map<String, V> newer) {
+        var merged = new TreeMap<>(older);
+        merged.putAll(newer);
+        return merged;
+    }
+}

@@ -1,0 +1,99 @@
+package dev.phasebench.result;
+
+import dev.phasebench.plan.JsonText;
+import dev.phasebench.plan.Setup;
+import dev.phasebench.plan.Workload;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Optional;
+import java.util.regex.Pattern;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.ArrayNode;
+import tools.jackson.databind.node.JsonNodeFactory;
+import tools.jackson.databind.node.ObjectNode;
+
+/**
+ * Names set-ups and points by what their figures depend on. Not thread-safe.
+ *
+ * <p>Stored runs rely on these ids. The fields are listed by hand, so that no new record component changes one; a new
+ * field must be left out while it has its default value.
+ */
+public final class PointIds {
+    /** Rises when a change to the load or the prompts makes new figures incomparable with stored ones. */
+    public static final int METHOD_VERSION = 1;
+
+    private static final int DIGITS = 15;
+    private static final Pattern NUMBER = Pattern.compile("-?(0|[1-9]\\d{0,14})(\\.\\d{1,14})?");
+
+    private final Facts facts;
+    private final Map<Setup, String> setupIds = new HashMap<>();
+
+    public PointIds(Facts facts) {
+        this.facts = facts;
+    }
+
+    /** Starts with a letter, so that no spreadsheet takes it for a number. */
+    public String of(Point point) {
+        Workload workload = point.workload();
+        ObjectNode load = Json.MAPPER
+                .createObjectNode()
+                .put("method", METHOD_VERSION)
+                .put("setup", of(point.setup()))
+                .put("prompts", workload.prompts().toString())
+                .put("input_tokens", workload.inputTokens())
+                .put("output_tokens", workload.outputTokens())
+                .put("concurrency", point.concurrency());
+        Optional.ofNullable(workload.temperature()).ifPresent(temperature -> load.put("temperature", temperature));
+        return "p" + new Fingerprint().add(load).hex(DIGITS);
+    }
+
+    public String of(Setup setup) {
+        return setupIds.computeIfAbsent(
+                setup, unused -> "s" + new Fingerprint().add(identity(setup)).hex(DIGITS));
+    }
+
+    private JsonNode identity(Setup setup) {
+        ObjectNode identity = Json.MAPPER
+                .createObjectNode()
+                .put("engine", setup.engine().label())
+                .put("model", facts.contents().getOrDefault(setup.model(), setup.model()));
+        facts.engine(setup).ifPresent(engine -> identity.put("engine_version", engine.toString()));
+        facts.gpu(setup).ifPresent(gpu -> identity.put("gpu", gpu));
+        setup.env().forEach(identity.putObject("env")::put);
+        ObjectNode args = identity.putObject("args");
+        setup.args().flags().forEach((flag, values) -> {
+            ArrayNode list = args.putArray(flag);
+            values.forEach(value -> list.add(canonical(
+                    JsonText.parseObject(value).orElseGet(() -> JsonNodeFactory.instance.stringNode(value)),
+                    flag,
+                    setup)));
+        });
+        return identity;
+    }
+
+    /** The value with each path replaced by its content, and each number in one spelling, quoted or not. */
+    private JsonNode canonical(JsonNode value, String key, Setup setup) {
+        JsonNodeFactory nodes = JsonNodeFactory.instance;
+        if (value.isObject()) {
+            ObjectNode object = nodes.objectNode();
+            value.forEachEntry((name, child) -> object.set(name, canonical(child, name, setup)));
+            return object;
+        }
+        if (value.isArray()) {
+            return nodes.arrayNode()
+                    .addAll(value.valueStream()
+                            .map(item -> canonical(item, key, setup))
+                            .toList());
+        }
+        if (!value.isString()) {
+            return value;
+        }
+        String text = value.stringValue();
+        if (setup.references().contains(text)) {
+            return nodes.stringNode(facts.contents().getOrDefault(text, text));
+        }
+        // Revisions 1.1 and 1.10 are different tags.
+        boolean numeric = NUMBER.matcher(text).matches() && !key.endsWith("revision");
+        return numeric ? nodes.numberNode(Double.parseDouble(text)) : value;
+    }
+}

@@ -1,0 +1,93 @@
+package dev.phasebench.result;
+
+import dev.phasebench.plan.Measure;
+import dev.phasebench.plan.Setup;
+import java.util.Collection;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Predicate;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/** A run's attempts, looked up by point under the current facts. Their order does not matter. Not thread-safe. */
+public final class Results {
+    private static final Comparator<Attempt> OLDEST_FIRST = Comparator.comparing(Attempt::id);
+
+    private final Facts facts;
+    private final List<Attempt> attempts;
+    private final PointIds ids;
+
+    /** A launch can fail before the engine has ever told its version, and is then stored under these ids. */
+    private final PointIds idsWithoutVersion;
+
+    private final Map<String, List<Attempt>> byPoint;
+    private final Map<String, List<Attempt>> bySetup;
+    private final Map<Setup, List<Attempt>> failedLaunches = new HashMap<>();
+
+    public Results(Facts facts, Collection<Attempt> attempts) {
+        this.facts = facts;
+        this.attempts = attempts.stream().sorted(OLDEST_FIRST).toList();
+        ids = new PointIds(facts);
+        idsWithoutVersion = new PointIds(new Facts(Map.of(), facts.gpus(), facts.contents()));
+        byPoint = this.attempts.stream().collect(Collectors.groupingBy(Attempt::pointId));
+        bySetup = this.attempts.stream().collect(Collectors.groupingBy(Attempt::setupId));
+    }
+
+    public Facts facts() {
+        return facts;
+    }
+
+    public PointIds ids() {
+        return ids;
+    }
+
+    /** Every attempt, oldest first. */
+    public List<Attempt> attempts() {
+        return attempts;
+    }
+
+    /**
+     * Where a point stands. A set-up that does not launch fails all its unmeasured points at once.
+     *
+     * @param forgiven failed attempts to overlook, so that the point is tried again
+     */
+    public Outcome outcome(Point point, Measure measure, Predicate<Attempt> forgiven) {
+        List<Attempt> relevant = Stream.concat(
+                        attemptsAt(point).stream()
+                                .filter(attempt -> attempt.launch().ready()),
+                        failedLaunches.computeIfAbsent(point.setup(), this::failedLaunchesSinceLastGoodOne).stream())
+                .filter(attempt -> attempt.failure().isEmpty() || !forgiven.test(attempt))
+                .sorted(OLDEST_FIRST)
+                .toList();
+        return Outcome.of(relevant, measure.totalRequests(point.concurrency()));
+    }
+
+    /** The attempts that were made for this very point, oldest first. */
+    public List<Attempt> attemptsAt(Point point) {
+        return lookUp(byPoint, ids.of(point), idsWithoutVersion.of(point));
+    }
+
+    /** The attempts at any point of a set-up, oldest first. */
+    public List<Attempt> attemptsOn(Setup setup) {
+        return lookUp(bySetup, ids.of(setup), idsWithoutVersion.of(setup));
+    }
+
+    private List<Attempt> failedLaunchesSinceLastGoodOne(Setup setup) {
+        List<Attempt> all = attemptsOn(setup);
+        int start = all.size();
+        while (start > 0 && !all.get(start - 1).launch().ready()) {
+            start--;
+        }
+        return all.subList(start, all.size());
+    }
+
+    private static List<Attempt> lookUp(Map<String, List<Attempt>> index, String id, String idWithoutVersion) {
+        return Stream.of(id, idWithoutVersion)
+                .distinct()
+                .flatMap(key -> index.getOrDefault(key, List.of()).stream())
+                .sorted(OLDEST_FIRST)
+                .toList();
+    }
+}

@@ -1,0 +1,36 @@
+package dev.phasebench.result;
+
+import java.util.List;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Every request of one attempt, by the part that it played.
+ *
+ * @param samples the requests that started in the window
+ * @param tail the requests that kept the load up while the samples ended
+ * @param window absent if the attempt ended before the window had closed
+ */
+public record Trace(
+        List<RequestRecord> warmUp,
+        List<RequestRecord> samples,
+        List<RequestRecord> tail,
+        @Nullable Window window) {
+    public static final Trace EMPTY = new Trace(List.of(), List.of(), List.of(), null);
+
+    /** A stretch of the requests' clock. */
+    public record Window(long startNanos, long endNanos) {
+        public double seconds() {
+            return (endNanos - startNanos) / 1e9;
+        }
+
+        /** How many nanoseconds of the given span lie inside. */
+        public long overlap(long fromNanos, long toNanos) {
+            return Math.max(0, Math.min(toNanos, endNanos) - Math.max(fromNanos, startNanos));
+        }
+    }
+
+    public Stream<RequestRecord> all() {
+        return Stream.of(warmUp, samples, tail).flatMap(List::stream);
+    }
+}

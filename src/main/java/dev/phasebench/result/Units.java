@@ -1,0 +1,48 @@
+package dev.phasebench.result;
+
+import dev.phasebench.stats.Estimate;
+import java.time.Duration;
+import java.util.Locale;
+
+/** Figures as people read them: rounded, with their units, in any locale. */
+public final class Units {
+    private Units() {}
+
+    /** Whole numbers from 100 up, and three digits below. */
+    public static String number(double value) {
+        double size = Math.abs(value);
+        return String.format(Locale.ROOT, size >= 99.95 ? "%.0f" : size >= 9.995 ? "%.1f" : "%.2f", value);
+    }
+
+    public static String millis(double millis) {
+        return millis >= 999.5 ? String.format(Locale.ROOT, "%.1f s", millis / 1000) : number(millis) + " ms";
+    }
+
+    public static String duration(Duration duration) {
+        double seconds = duration.toMillis() / 1000.0;
+        return seconds >= 120
+                ? String.format(Locale.ROOT, "%.1f min", seconds / 60)
+                : String.format(Locale.ROOT, seconds >= 10 ? "%.0f s" : "%.1f s", seconds);
+    }
+
+    /** A share of one, as a percentage. */
+    public static String percent(double share) {
+        return String.format(Locale.ROOT, "%.1f%%", 100 * share);
+    }
+
+    /** Such as {@code 1066 tok/s ±1.2%}. */
+    public static String tokenRate(Estimate rate) {
+        Double halfWidth = rate.halfWidth();
+        return number(rate.mean()) + " tok/s" + (halfWidth == null ? "" : " ±" + percent(halfWidth / rate.mean()));
+    }
+
+    /** Such as {@code 1 point} or {@code 2 points}. */
+    public static String count(long count, String noun) {
+        return count + " " + noun + (count == 1 ? "" : noun.endsWith("ch") ? "es" : "s");
+    }
+
+    /** The text on one line, with nothing in it that a terminal would act on. */
+    public static String oneLine(String text) {
+        return text.replaceAll("[\\p{Cc}\\u2028\\u2029]+", " ");
+    }
+}

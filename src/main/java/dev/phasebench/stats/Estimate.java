@@ -1,0 +1,32 @@
+package dev.phasebench.stats;
+
+import java.util.Arrays;
+import org.apache.commons.statistics.descriptive.Mean;
+import org.apache.commons.statistics.descriptive.StandardDeviation;
+import org.apache.commons.statistics.distribution.TDistribution;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A mean of repeated measurements, and how far to trust it.
+ *
+ * @param halfWidth half of the 95% Student-t interval, in the mean's unit; absent with one repeat
+ * @param spreadPct the range as a percentage of the mean; absent with one repeat or a mean of zero
+ */
+public record Estimate(
+        double mean, @Nullable Double halfWidth, @Nullable Double spreadPct) {
+    /** Takes at least one repeat. */
+    public static Estimate of(double... repeats) {
+        int count = repeats.length;
+        if (count == 0) {
+            throw new IllegalArgumentException("an estimate needs at least one repeat");
+        }
+        double mean = Mean.of(repeats).getAsDouble();
+        if (count == 1) {
+            return new Estimate(mean, null, null);
+        }
+        double standardError = StandardDeviation.of(repeats).getAsDouble() / Math.sqrt(count);
+        double t = TDistribution.of(count - 1.0).inverseCumulativeProbability(0.975);
+        var range = Arrays.stream(repeats).summaryStatistics();
+        return new Estimate(mean, t * standardError, mean == 0 ? null : 100 * (range.getMax() - range.getMin()) / mean);
+    }
+}

@@ -1,0 +1,73 @@
+package dev.phasebench.store;
+
+import dev.phasebench.result.Json;
+import dev.phasebench.result.RequestRecord;
+import dev.phasebench.result.Trace;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.util.zip.Deflater;
+import java.util.zip.GZIPOutputStream;
+import tools.jackson.core.JsonGenerator;
+
+/** Writes an attempt's requests as gzipped JSON Lines. docs/run-folder.md lists the keys. */
+final class RequestLog {
+    private static final int NANOS_PER_MICRO = 1000;
+
+    private RequestLog() {}
+
+    static byte[] encode(Trace trace) throws IOException {
+        long origin = trace.all().mapToLong(RequestRecord::sentNanos).min().orElse(0);
+        var bytes = new ByteArrayOutputStream();
+        try (JsonGenerator json =
+                Json.MAPPER.writer().withRootValueSeparator("").createGenerator(new QuickGzip(bytes))) {
+            json.writeStartObject().writeNumberProperty("format_version", Json.FORMAT_VERSION);
+            Trace.Window window = trace.window();
+            if (window != null) {
+                json.writeNumberProperty("window_start_us", micros(window.startNanos() - origin));
+                json.writeNumberProperty("window_end_us", micros(window.endNanos() - origin));
+            }
+            json.writeEndObject().writeRaw('\n');
+            trace.warmUp().forEach(request -> write(json, "warm_up", request, origin));
+            trace.samples().forEach(request -> write(json, "sample", request, origin));
+            trace.tail().forEach(request -> write(json, "tail", request, origin));
+        }
+        return bytes.toByteArray();
+    }
+
+    private static void write(JsonGenerator json, String stage, RequestRecord request, long origin) {
+        json.writeStartObject()
+                .writeStringProperty("stage", stage)
+                .writeNumberProperty("sent_us", micros(request.sentNanos() - origin))
+                .writeNumberProperty("ended_us", micros(request.endedNanos() - origin))
+                .writePOJOProperty("prompt_tokens", request.promptTokens())
+                .writeNumberProperty("output_tokens", request.outputTokens())
+                .writeStringProperty("finish_reason", request.finishReason())
+                .writeStringProperty("error", request.error())
+                .writeArrayPropertyStart("chunk_gaps_us");
+        // Differences of rounded times, so that the gaps add up to the latency.
+        long previous = 0;
+        for (long nanos : request.chunkNanos()) {
+            long sinceSent = micros(nanos - request.sentNanos());
+            json.writeNumber(sinceSent - previous);
+            previous = sinceSent;
+        }
+        json.writeEndArray()
+                .writeName("chunk_tokens")
+                .writeArray(request.chunkTokens(), 0, request.chunkTokens().length)
+                .writeEndObject()
+                .writeRaw('\n');
+    }
+
+    private static long micros(long nanos) {
+        return nanos / NANOS_PER_MICRO;
+    }
+
+    /** The server is idle while this runs. */
+    private static final class QuickGzip extends GZIPOutputStream {
+        QuickGzip(OutputStream out) throws IOException {
+            super(out, 1 << 16);
+            def.setLevel(Deflater.BEST_SPEED);
+        }
+    }
+}

@@ -1,0 +1,90 @@
+package dev.phasebench.store;
+
+import dev.phasebench.plan.Phase;
+import dev.phasebench.plan.PlanException;
+import dev.phasebench.plan.StoredPlan;
+import dev.phasebench.plan.Target;
+import dev.phasebench.result.Attempt;
+import dev.phasebench.result.Facts;
+import dev.phasebench.result.Results;
+import dev.phasebench.result.RunIdentity;
+import dev.phasebench.result.SurroundingsException;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.stream.Stream;
+
+/** Where things lie in a run, and reading them. Reading changes nothing, and is safe while the run goes on. */
+public record RunFolder(Path root) {
+    public static final String CSV = "orchestrate_results.csv";
+    public static final String STATE = "orchestrate_state.json";
+    public static final String PROGRESS_LOG = "orchestrate_progress.log";
+
+    static final String PLAN = "facts/plan.json";
+    static final String IDENTITY = "facts/run.json";
+    static final String FACTS = "facts/observed.json";
+    static final String POINTS = "points";
+    static final String ATTEMPT_SUFFIX = ".json";
+    static final String REQUESTS_SUFFIX = ".requests.jsonl.gz";
+
+    /** The results that a folder holds, and the files among them that are damaged. */
+    public record Contents(Facts facts, List<Attempt> attempts, List<Path> damaged) {
+        public Results results() {
+            return new Results(facts, attempts);
+        }
+    }
+
+    /** The stored plan. Its absence is the user's to mend, so it is reported rather than returned. */
+    public StoredPlan plan() {
+        if (!Files.isDirectory(root.resolve("facts")) && !Files.isDirectory(root.resolve(POINTS))) {
+            throw new PlanException(
+                    root + " is not a run folder. Runs are in runs/NAME, unless --out put them elsewhere.");
+        }
+        return Envelope.open(root.resolve(PLAN), StoredPlan.class)
+                .orElseThrow(() -> new SurroundingsException(root.resolve(PLAN)
+                        + " is damaged or missing. No result is lost: run `bench orchestrate PLAN --out " + root
+                        + "` with the plan file."));
+    }
+
+    public Optional<RunIdentity> identity() {
+        return Envelope.open(root.resolve(IDENTITY), RunIdentity.class);
+    }
+
+    /** Nothing at all, for a folder that does not exist yet. */
+    public Contents read() {
+        var attempts = new TreeMap<String, Attempt>();
+        var damaged = new ArrayList<Path>();
+        for (Path file : list(POINTS)) {
+            String name = String.valueOf(file.getFileName());
+            if (name.endsWith(ATTEMPT_SUFFIX) && !name.startsWith(".")) {
+                Envelope.open(file, Attempt.class)
+                        .ifPresentOrElse(attempt -> attempts.put(attempt.id(), attempt), () -> damaged.add(file));
+            }
+        }
+        // Each attempt repeats the facts that it was measured under, so their own file can be rebuilt.
+        Facts facts = Envelope.open(root.resolve(FACTS), Facts.class)
+                .orElseGet(() -> attempts.values().stream().map(Attempt::facts).reduce(Facts.NONE, Facts::updatedBy));
+        return new Contents(facts, List.copyOf(attempts.values()), damaged);
+    }
+
+    /** The path, within a run, of the log of a launch. */
+    public static String logPath(Phase phase, Target target, String attemptId) {
+        return "logs/" + phase + "/" + SafeName.of(target.model()) + "/" + SafeName.of(target.variant()) + "/"
+                + attemptId + ".log";
+    }
+
+    List<Path> list(String folder) {
+        if (!Files.isDirectory(root.resolve(folder))) {
+            return List.of();
+        }
+        try (Stream<Path> files = Files.list(root.resolve(folder))) {
+            return files.sorted().toList();
+        } catch (IOException e) {
+            throw new SurroundingsException("cannot list " + root.resolve(folder) + ": " + Store.reason(e) + ".", e);
+        }
+    }
+}

@@ -1,0 +1,198 @@
+package dev.phasebench.store;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.phasebench.plan.StoredPlan;
+import dev.phasebench.result.Attempt;
+import dev.phasebench.result.Facts;
+import dev.phasebench.result.RunIdentity;
+import dev.phasebench.result.SurroundingsException;
+import dev.phasebench.result.Trace;
+import java.io.IOException;
+import java.nio.file.AccessDeniedException;
+import java.nio.file.FileAlreadyExistsException;
+import java.nio.file.FileSystemException;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.util.SplittableRandom;
+import java.util.concurrent.atomic.AtomicReference;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * A run folder that this process holds, open for writing. Thread-safe.
+ *
+ * <p>A write that fails never throws where it happens, in the middle of a point or on a logging thread. It is
+ * remembered, and {@link #checkWritable()} then stops the run where nothing is lost by stopping.
+ */
+public final class Store implements AutoCloseable {
+    private static final Logger LOG = LoggerFactory.getLogger(Store.class);
+
+    /** Space that is held back, and given up to save the point in hand when the disk fills. */
+    private static final String RESERVE = ".reserve";
+
+    private static final int RESERVE_BYTES = 4 << 20;
+
+    private final RunFolder folder;
+    private final Disk disk;
+    private final RunLock lock;
+    private final AtomicReference<@Nullable SurroundingsException> fault = new AtomicReference<>();
+
+    private Store(RunFolder folder, Disk disk, RunLock lock) {
+        this.folder = folder;
+        this.disk = disk;
+        this.lock = lock;
+    }
+
+    public static Store open(RunFolder folder, Disk disk) {
+        try {
+            return new Store(folder, disk, RunLock.acquire(folder));
+        } catch (IOException e) {
+            throw new SurroundingsException(
+                    "cannot use " + folder.root() + " as the run folder: " + reason(e)
+                            + ". Mend that, or choose another with --out.",
+                    e);
+        }
+    }
+
+    public RunFolder folder() {
+        return folder;
+    }
+
+    /** Reads the results, after moving damaged ones to {@code damaged/} and deleting what a crash left half written. */
+    public RunFolder.Contents recover() {
+        RunFolder.Contents contents = folder.read();
+        for (Path file : contents.damaged()) {
+            attempt(
+                    file,
+                    () -> Files.move(
+                            file,
+                            Files.createDirectories(folder.root().resolve("damaged"))
+                                    .resolve(file.getFileName()),
+                            StandardCopyOption.REPLACE_EXISTING));
+        }
+        for (Path file : folder.list(RunFolder.POINTS)) {
+            if (file.toString().endsWith(LocalDisk.TEMPORARY_SUFFIX)) {
+                attempt(file, () -> Files.delete(file));
+            }
+        }
+        return contents;
+    }
+
+    /** Call before measuring. It also proves that the disk has room for a result. */
+    public void holdReserve() {
+        // Random, so that a compressing file system really sets the space aside.
+        byte[] ballast = new byte[RESERVE_BYTES];
+        new SplittableRandom().nextBytes(ballast);
+        replace(RESERVE, ballast);
+    }
+
+    public void write(StoredPlan plan) {
+        replace(RunFolder.PLAN, Envelope.seal(plan));
+    }
+
+    public void write(RunIdentity identity) {
+        replace(RunFolder.IDENTITY, Envelope.seal(identity));
+    }
+
+    public void write(Facts facts) {
+        replace(RunFolder.FACTS, Envelope.seal(facts));
+    }
+
+    /** Stores an attempt, and returns whether it is on the disk. Its own file goes last, as that is what counts. */
+    public boolean add(Attempt attempt, Trace trace) {
+        String stem = RunFolder.POINTS + "/" + attempt.pointId() + "." + attempt.id();
+        Path requests = folder.root().resolve(stem + RunFolder.REQUESTS_SUFFIX);
+        Path record = folder.root().resolve(stem + RunFolder.ATTEMPT_SUFFIX);
+        if (trace.all().findAny().isPresent()) {
+            rescue(requests, () -> disk.replace(requests, RequestLog.encode(trace)));
+        }
+        Write writeRecord = () -> disk.replace(record, Envelope.seal(attempt));
+        // With room for only one of them, the figures matter more than the requests behind them.
+        return rescue(record, writeRecord)
+                || (attempt(requests, () -> Files.deleteIfExists(requests)) && attempt(record, writeRecord));
+    }
+
+    /** Replaces a file, given by its path within the run. */
+    public void replace(String path, byte[] content) {
+        Path file = folder.root().resolve(path);
+        attempt(file, () -> disk.replace(file, content));
+    }
+
+    /** Adds a line to a log, given by its path within the run. */
+    public void log(String path, String line) {
+        Path file = folder.root().resolve(path);
+        attempt(file, () -> disk.append(file, (line + "\n").getBytes(UTF_8)));
+    }
+
+    /** Throws if any write has failed. */
+    public void checkWritable() {
+        SurroundingsException first = fault.get();
+        if (first != null) {
+            throw first;
+        }
+    }
+
+    @Override
+    public void close() {
+        releaseReserve();
+        try {
+            lock.close();
+        } catch (IOException e) {
+            LOG.debug("the lock goes with the process instead", e);
+        }
+    }
+
+    private interface Write {
+        void run() throws IOException;
+    }
+
+    private boolean rescue(Path file, Write write) {
+        if (attempt(file, write)) {
+            return true;
+        }
+        releaseReserve();
+        return attempt(file, write);
+    }
+
+    private void releaseReserve() {
+        Path reserve = folder.root().resolve(RESERVE);
+        attempt(reserve, () -> Files.deleteIfExists(reserve));
+    }
+
+    private boolean attempt(Path file, Write write) {
+        try {
+            write.run();
+            return true;
+        } catch (IOException e) {
+            fault.compareAndSet(
+                    null,
+                    new SurroundingsException(
+                            "cannot write " + file + ": " + reason(e)
+                                    + ". Stored results are safe. Free some space or mend that, and run"
+                                    + " the same command again.",
+                            e));
+            return false;
+        }
+    }
+
+    /** The system's words for a file error, which Java leaves out of some messages. */
+    public static String reason(IOException e) {
+        if (e instanceof AccessDeniedException) {
+            return "Permission denied";
+        }
+        if (e instanceof FileAlreadyExistsException inTheWay) {
+            return "the file " + inTheWay.getFile() + " is in the way";
+        }
+        if (e instanceof NoSuchFileException) {
+            return "No such file or directory";
+        }
+        return requireNonNullElse(
+                e instanceof FileSystemException known ? known.getReason() : e.getMessage(),
+                e.getClass().getSimpleName());
+    }
+}

@@ -1,0 +1,5 @@
+/** The run folder: its layout, its lock, and writing to it so that no crash can leave a file half there. */
+@NullMarked
+package dev.phasebench.store;
+
+import org.jspecify.annotations.NullMarked;
