@@ -11,7 +11,7 @@ import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
 import java.util.HashSet;
-import java.util.IdentityHashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -61,7 +61,7 @@ final class ClosedLoop {
     private final Traffic traffic;
     private final Load load;
     private final Deque<Traffic.Call> prepared = new ArrayDeque<>();
-    private final Map<Traffic.Call, Flight> open = new IdentityHashMap<>();
+    private final Map<Traffic.Call, Flight> open = new LinkedHashMap<>();
     private final Set<Traffic.Call> stuck = new HashSet<>();
     private final List<RequestRecord> warmUp = new ArrayList<>();
     private final List<RequestRecord> samples = new ArrayList<>();

@@ -14,7 +14,6 @@ import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.List;
-import java.util.Locale;
 import java.util.Optional;
 import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
@@ -32,13 +31,6 @@ public final class Rehearsal {
 
     /** Enough requests for the JIT to compile what runs once a request, which takes 200 calls. */
     private static final Load LOAD = new Load(4, 256, 12, 3, 260, Duration.ofSeconds(10));
-
-    private static final String CHUNK = """
-            data: {"id":"cmpl-0","object":"text_completion","created":0,"model":"rehearsal","choices":[{"index":0,\
-            "text":" word","logprobs":null,"finish_reason":%s}],"usage":{"prompt_tokens":256,"total_tokens":0,\
-            "completion_tokens":%d}}
-
-            """;
 
     private Rehearsal() {}
 
@@ -71,12 +63,19 @@ public final class Rehearsal {
     }
 
     private static List<byte[]> cannedStream() {
-        Stream<String> chunks = IntStream.rangeClosed(1, LOAD.outputTokens())
-                .mapToObj(count ->
-                        String.format(Locale.ROOT, CHUNK, count == LOAD.outputTokens() ? "\"length\"" : "null", count));
+        Stream<String> chunks = IntStream.rangeClosed(1, LOAD.outputTokens()).mapToObj(Rehearsal::chunk);
         return Stream.concat(chunks, Stream.of("data: [DONE]\n\n"))
                 .map(event -> event.getBytes(UTF_8))
                 .toList();
+    }
+
+    private static String chunk(int tokensSoFar) {
+        return """
+                data: {"id":"cmpl-0","object":"text_completion","created":0,"model":"rehearsal","choices":[{"index":0,\
+                "text":" word","logprobs":null,"finish_reason":%s}],"usage":{"prompt_tokens":256,"total_tokens":0,\
+                "completion_tokens":%s}}
+
+                """.formatted(tokensSoFar == LOAD.outputTokens() ? "\"length\"" : "null", tokensSoFar);
     }
 
     private static void reply(HttpExchange exchange, String contentType, List<byte[]> parts) throws IOException {

@@ -2,6 +2,7 @@ package dev.phasebench.openai;
 
 import dev.phasebench.result.Json;
 import org.jspecify.annotations.Nullable;
+import tools.jackson.core.JacksonException;
 import tools.jackson.core.JsonParser;
 import tools.jackson.core.JsonToken;
 

@@ -1,10 +1,13 @@
 package dev.phasebench.phase;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.phasebench.plan.Measure;
 import dev.phasebench.plan.Phase;
 import dev.phasebench.plan.Setup;
 import dev.phasebench.plan.Target;
 import dev.phasebench.result.Attempt;
+import dev.phasebench.result.Failure;
 import dev.phasebench.result.Figures;
 import dev.phasebench.result.Outcome;
 import dev.phasebench.result.Point;
@@ -28,6 +31,13 @@ public record Cell(Phase phase, Target target, Point point, Measure measure, Out
     /** Output tokens a second for each GPU, by which set-ups are compared. Only for a cell that is OK. */
     public double throughputPerGpu() {
         return figures().outputThroughput().mean() / setup().gpuCount();
+    }
+
+    /** The failure that speaks for it, if it has given up. */
+    public Optional<Failure> failure() {
+        return is(Outcome.State.FAILED) || is(Outcome.State.BLOCKED)
+                ? requireNonNull(outcome.attempt()).failure()
+                : Optional.empty();
     }
 
     /** Why it has no figures, if something went wrong or it was skipped. */

@@ -1,5 +1,6 @@
 package dev.phasebench.phase;
 
+import dev.phasebench.stats.Scores;
 import java.util.List;
 import java.util.Locale;
 

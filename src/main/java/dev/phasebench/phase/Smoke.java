@@ -1,13 +1,12 @@
 package dev.phasebench.phase;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.phasebench.plan.Measure;
 import dev.phasebench.plan.Phase;
 import dev.phasebench.plan.ServerArgs;
 import dev.phasebench.plan.Setup;
 import dev.phasebench.plan.Workload;
 import dev.phasebench.result.Cause;
+import dev.phasebench.result.Failure;
 import dev.phasebench.result.Outcome;
 import dev.phasebench.result.Point;
 import dev.phasebench.result.Results;
@@ -60,11 +59,10 @@ final class Smoke {
     }
 
     private static boolean lacksMemory(Cell cell) {
-        return cell.is(Outcome.State.FAILED)
-                && LACK_OF_MEMORY.contains(requireNonNull(cell.outcome().attempt())
-                        .failure()
-                        .orElseThrow()
-                        .cause());
+        return cell.failure()
+                .map(Failure::cause)
+                .filter(LACK_OF_MEMORY::contains)
+                .isPresent();
     }
 
     private static Point point(Setup setup) {

@@ -93,6 +93,12 @@ public record Standing(
                 .toList();
     }
 
+    /** Whether the winner could still change, because a variant is unfinished or the surroundings put points off. */
+    public boolean isProvisional() {
+        return !unfinished().isEmpty()
+                || cells().anyMatch(cell -> cell.phase() != Phase.MATRIX && cell.is(Outcome.State.BLOCKED));
+    }
+
     /** How many points of a phase the scope has still to measure. */
     public int left(Phase phase, Scope scope) {
         int known = steps.stream()

@@ -12,6 +12,7 @@ import java.util.Optional;
 import java.util.TreeMap;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import tools.jackson.databind.JsonNode;
 
 /**
  * Flags of {@code vllm serve}: each name, without its leading dashes, and the values that follow it.
@@ -26,7 +27,7 @@ public record ServerArgs(@JsonValue Map<String, List<String>> flags) {
     public static final String SPECULATIVE_CONFIG = "speculative-config";
     public static final ServerArgs NONE = new ServerArgs(Map.of());
 
-    static final String DATA_PARALLEL = "data-parallel-size";
+    public static final String DATA_PARALLEL = "data-parallel-size";
     static final List<String> PARALLEL_SIZES = List.of(TENSOR_PARALLEL, "pipeline-parallel-size", DATA_PARALLEL);
 
     private static final Pattern COUNT = Pattern.compile("(\\d{1,10}(?:\\.\\d{1,6})?)([kKmM]?)");
@@ -34,6 +35,24 @@ public record ServerArgs(@JsonValue Map<String, List<String>> flags) {
     @JsonCreator(mode = JsonCreator.Mode.DELEGATING)
     public ServerArgs {
         flags = Collections.unmodifiableMap(new TreeMap<>(flags));
+    }
+
+    /** Reads the flags of a command line, in any spelling that vLLM takes. Of a repeated flag the last counts. */
+    public static ServerArgs parse(List<String> words) {
+        ServerArgs args = NONE;
+        String flag = null;
+        var values = new ArrayList<String>();
+        for (String word : words) {
+            if (word.matches("(?s)--?[A-Za-z].*")) {
+                String[] parts = word.split("=", 2);
+                flag = Flags.name(parts[0]);
+                values = new ArrayList<>(List.of(parts).subList(1, parts.length));
+            } else {
+                values.add(word);
+            }
+            args = flag == null ? args : args.with(flag, values);
+        }
+        return args;
     }
 
     /** These flags and one more. It replaces an earlier one of its name, and its opposite. */
@@ -76,10 +95,17 @@ public record ServerArgs(@JsonValue Map<String, List<String>> flags) {
 
     /** The separate draft model, if speculation uses one. */
     public Optional<String> drafter() {
+        return speculative("model");
+    }
+
+    /** One setting of speculative decoding, whether it is given in the JSON or as a dotted flag. */
+    public Optional<String> speculative(String key) {
         return value(SPECULATIVE_CONFIG)
                 .flatMap(JsonText::parseObject)
-                .flatMap(config -> config.path("model").stringValueOpt())
-                .or(() -> value(SPECULATIVE_CONFIG + ".model"));
+                .map(config -> config.path(key))
+                .filter(setting -> setting.isString() || setting.isNumber())
+                .map(JsonNode::asString)
+                .or(() -> value(SPECULATIVE_CONFIG + "." + key));
     }
 
     /** The flags as words of a command line. */

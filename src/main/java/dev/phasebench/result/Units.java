@@ -38,7 +38,7 @@ public final class Units {
 
     /** Such as {@code 1 point} or {@code 2 points}. */
     public static String count(long count, String noun) {
-        return count + " " + noun + (count == 1 ? "" : noun.endsWith("ch") ? "es" : "s");
+        return count + " " + noun + (count == 1 ? "" : noun.endsWith("ch") || noun.endsWith("s") ? "es" : "s");
     }
 
     /** The text on one line, with nothing in it that a terminal would act on. */

@@ -38,12 +38,17 @@ public record RunFolder(Path root) {
         }
     }
 
-    /** The stored plan. Its absence is the user's to mend, so it is reported rather than returned. */
-    public StoredPlan plan() {
+    /** Throws unless the folder holds a run. */
+    public void requireRun() {
         if (!Files.isDirectory(root.resolve("facts")) && !Files.isDirectory(root.resolve(POINTS))) {
             throw new PlanException(
                     root + " is not a run folder. Runs are in runs/NAME, unless --out put them elsewhere.");
         }
+    }
+
+    /** The stored plan. Its absence is the user's to mend, so it is reported rather than returned. */
+    public StoredPlan plan() {
+        requireRun();
         return Envelope.open(root.resolve(PLAN), StoredPlan.class)
                 .orElseThrow(() -> new SurroundingsException(root.resolve(PLAN)
                         + " is damaged or missing. No result is lost: run `bench orchestrate PLAN --out " + root

@@ -13,6 +13,11 @@ public final class SafeName {
 
     private SafeName() {}
 
+    /** A run's folder is typed by hand, so its name keeps its capitals. */
+    public static String ofRun(String name) {
+        return name.length() <= MAX_LENGTH && name.matches("\\w[\\w.-]*") ? name : of(name);
+    }
+
     /**
      * A plain lower-case name stays as it is. Any other gets a hash of the original after a {@code +}, so different
      * names stay different even on a file system that ignores case.

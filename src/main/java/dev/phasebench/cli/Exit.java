@@ -1,0 +1,14 @@
+package dev.phasebench.cli;
+
+/** The exit statuses. A signal gives 128 plus its number. */
+final class Exit {
+    static final int OK = 0;
+    static final int SOME_FAILED = 1;
+    static final int BAD_INPUT = 2;
+    static final int SURROUNDINGS = 3;
+
+    /** A fault in bench itself, by the convention of sysexits.h. */
+    static final int BUG = 70;
+
+    private Exit() {}
+}

@@ -1,0 +1,75 @@
+package dev.phasebench.cli;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
+import dev.phasebench.plan.PlanException;
+import dev.phasebench.plan.Shell;
+import dev.phasebench.result.Json;
+import dev.phasebench.result.SurroundingsException;
+import dev.phasebench.store.LocalDisk;
+import dev.phasebench.store.Store;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Files;
+import java.nio.file.LinkOption;
+import java.nio.file.Path;
+import java.util.Locale;
+import java.util.concurrent.Callable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+import picocli.CommandLine.Spec;
+
+@Command(name = "init", description = "Writes a commented starter plan.")
+@SuppressWarnings("NullAway.Init") // picocli sets the fields.
+final class InitCommand implements Callable<Integer> {
+    @Spec
+    private CommandSpec spec;
+
+    @Parameters(
+            paramLabel = "FILE",
+            defaultValue = "plan.yaml",
+            description = "Where to write it, or - for standard output. Default: ${DEFAULT-VALUE}.")
+    private Path file;
+
+    @Option(
+            names = "--model",
+            paramLabel = "ID",
+            defaultValue = "Qwen/Qwen3.5-4B",
+            description = "A Hub id or a folder. Default: ${DEFAULT-VALUE}.")
+    private String model;
+
+    @Override
+    public Integer call() throws IOException {
+        String plan;
+        try (InputStream template = requireNonNull(InitCommand.class.getResourceAsStream("starter.yaml"))) {
+            // A JSON string is a YAML string too, whatever is in it.
+            plan = new String(template.readAllBytes(), UTF_8)
+                    .replace("MODEL_ID", Json.MAPPER.writeValueAsString(model));
+        }
+        if (file.toString().equals("-")) {
+            spec.commandLine().getOut().print(plan);
+            return Exit.OK;
+        }
+        if (file.toString().toLowerCase(Locale.ROOT).endsWith(".json")) {
+            throw new PlanException(
+                    "the starter plan is YAML, as JSON has no comments. Give it a name that ends in .yaml.");
+        }
+        if (Files.exists(file, LinkOption.NOFOLLOW_LINKS)) {
+            throw new PlanException(file + " exists already. Give another name, or delete it first.");
+        }
+        try {
+            new LocalDisk().replace(file, plan.getBytes(UTF_8));
+        } catch (IOException e) {
+            throw new SurroundingsException(
+                    "cannot write " + file + ": " + Store.reason(e) + ". Choose another place.", e);
+        }
+        spec.commandLine()
+                .getErr()
+                .println("Wrote " + file + ". Edit it, then check it with: bench orchestrate "
+                        + Shell.word(file.toString()) + " --dry-run");
+        return Exit.OK;
+    }
+}

@@ -1,0 +1,141 @@
+package dev.phasebench.cli;
+
+import dev.phasebench.engine.Engine;
+import dev.phasebench.engine.StopSignal;
+import dev.phasebench.phase.Campaign;
+import dev.phasebench.plan.EngineSource;
+import dev.phasebench.plan.Phase;
+import dev.phasebench.plan.Plan;
+import dev.phasebench.plan.PlanDocument;
+import dev.phasebench.plan.Shell;
+import dev.phasebench.report.Forecast;
+import dev.phasebench.report.RunState;
+import dev.phasebench.report.RunText;
+import dev.phasebench.result.Facts;
+import dev.phasebench.result.Json;
+import dev.phasebench.result.Results;
+import dev.phasebench.result.SurroundingsException;
+import dev.phasebench.result.Units;
+import dev.phasebench.rig.Gpus;
+import dev.phasebench.run.Clock;
+import dev.phasebench.run.Preflight;
+import dev.phasebench.run.Run;
+import dev.phasebench.run.Wishes;
+import dev.phasebench.store.LocalDisk;
+import dev.phasebench.store.RunFolder;
+import dev.phasebench.store.Store;
+import java.io.PrintWriter;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.Callable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Spec;
+
+@Command(
+        name = "orchestrate",
+        description = "Runs a plan's phases, or resumes them: the same command goes on where it stopped.")
+final class OrchestrateCommand implements Callable<Integer> {
+    @Spec
+    @SuppressWarnings("NullAway.Init") // picocli sets it.
+    private CommandSpec spec;
+
+    @Mixin
+    private PlanOptions planOptions = new PlanOptions();
+
+    @Mixin
+    private ScopeOptions scopeOptions = new ScopeOptions();
+
+    @Option(names = "--dry-run", description = "List the launches, commands and point counts, and start nothing.")
+    private boolean dryRun;
+
+    @Option(
+            names = "--install",
+            description = "Install the official vllm package into a private environment, and use it.")
+    private boolean install;
+
+    @Option(names = "--detach", description = "Go on in the background after the start-up checks.")
+    private boolean detach;
+
+    @Option(names = Background.MARKER, hidden = true)
+    private boolean inBackground;
+
+    @Option(names = "--json", description = "Print the result as JSON.")
+    private boolean json;
+
+    private final Map<String, String> environment = System.getenv();
+
+    /** What to print once the run is closed, and the exit status. Absent if the run is to go on in the background. */
+    private record Result(String text, int status) {}
+
+    @Override
+    public Integer call() {
+        Signals signals = Signals.install();
+        PlanDocument document = planOptions.document(environment);
+        Plan plan = document.plan();
+        RunFolder folder = planOptions.folder(plan);
+        Wishes wishes = scopeOptions.wishes(plan);
+        boolean needsGpus = plan.targets().stream()
+                .flatMap(target -> target.setups().stream())
+                .anyMatch(setup -> setup.engine().kind() != EngineSource.Kind.SIMULATED);
+        Gpus gpus = needsGpus ? Gpus.detect(plan.gpus(), environment) : Gpus.UNKNOWN;
+        Facts observed = Preflight.observe(document, gpus);
+        RunFolder.Contents stored = folder.read();
+        Campaign campaign = Campaign.of(
+                plan,
+                new Results(stored.facts().updatedBy(observed), stored.attempts()),
+                wishes.scope(stored.attempts()));
+        Preflight.checkPlan(campaign, document, observed);
+        PrintWriter err = spec.commandLine().getErr();
+        if (dryRun) {
+            plan.notes().forEach(note -> err.println("note: " + Units.oneLine(note)));
+            Forecast forecast = Forecast.of(campaign, document.stored().folder());
+            return print(new Result(json ? Json.pretty(forecast) : forecast.text(), Exit.OK));
+        }
+
+        Optional<Result> result;
+        // The console closes last: waiting for a slow terminal must not hold the run's lock.
+        try (var console = new Console(err);
+                Store store = Store.open(folder, new LocalDisk());
+                var run = new Run(store, document, wishes, Clock.system(signals.stop()), console)) {
+            try {
+                run.begin(observed);
+                Engine engine = LocalEngines.provide(run, document, gpus, install, signals.stop(), environment);
+                boolean handOver =
+                        detach && !inBackground && !run.enginesNeeded().isEmpty();
+                result = handOver ? Optional.empty() : Optional.of(finish(run, run.measure(engine), wishes, folder));
+            } catch (StopSignal.StoppedException e) {
+                run.say("interrupted, with every finished point stored. To go on, run the same command, or:"
+                        + " bench orchestrate "
+                        + Shell.word(folder.root().toString()));
+                return signals.exitStatus();
+            } catch (RuntimeException e) {
+                // In the background, the progress log is all that the user has.
+                run.log("stopped: " + (e instanceof SurroundingsException ? e.getMessage() : e));
+                throw e;
+            }
+        }
+        return result.map(this::print).orElseGet(() -> Background.start(spec, folder, environment));
+    }
+
+    private Result finish(Run run, Run.Ending ending, Wishes wishes, RunFolder folder) {
+        RunState state = run.state();
+        var text = new RunText(run.view(), state, folder.root());
+        int status = switch (ending) {
+            case COMPLETE -> Exit.OK;
+            case SOME_FAILED -> Exit.SOME_FAILED;
+            case SOME_PUT_OFF -> Exit.SURROUNDINGS;
+        };
+        return new Result(
+                json ? Json.pretty(state) : wishes.phases().equals(Set.of(Phase.SMOKE)) ? text.smoke() : text.summary(),
+                status);
+    }
+
+    private int print(Result result) {
+        spec.commandLine().getOut().print(result.text);
+        return result.status;
+    }
+}

@@ -1,0 +1,125 @@
+package dev.phasebench.cli;
+
+import dev.phasebench.plan.PlanException;
+import dev.phasebench.plan.ServerArgs;
+import dev.phasebench.plan.Spelling;
+import dev.phasebench.result.SurroundingsException;
+import dev.phasebench.sim.Knobs;
+import dev.phasebench.sim.SimServer;
+import java.io.IOException;
+import java.io.PrintWriter;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+import picocli.CommandLine.Spec;
+import picocli.CommandLine.Unmatched;
+
+@Command(
+        name = "simulate",
+        description = "Runs a simulated vLLM server, which needs no GPU and no weights.",
+        footer = "%nIt takes the flags of `vllm serve` after MODEL, and ignores those that it does not model.")
+@SuppressWarnings("NullAway.Init") // picocli sets the fields.
+final class SimulateCommand implements Callable<Integer> {
+    @Spec
+    private CommandSpec spec;
+
+    @Parameters(index = "0", paramLabel = "MODEL", description = "Any name.")
+    private String model;
+
+    @Option(
+            names = "--sim-time-scale",
+            paramLabel = "X",
+            description = "Real seconds for each simulated second. Default: ${DEFAULT-VALUE}.")
+    private double timeScale = Knobs.DEFAULT.timeScale();
+
+    @Option(
+            names = "--sim-noise",
+            paramLabel = "SHARE",
+            description = "How much the speed varies from second to second. Default: ${DEFAULT-VALUE}.")
+    private double noise = Knobs.DEFAULT.noise();
+
+    @Option(
+            names = "--sim-seed",
+            paramLabel = "N",
+            description = "Seeds the noise and speculative acceptance. Default: ${DEFAULT-VALUE}.")
+    private long seed = Knobs.DEFAULT.seed();
+
+    @Option(
+            names = "--sim-startup",
+            paramLabel = "SECONDS",
+            description = "How long a launch takes, in simulated time. Default: 0.")
+    private double startupSeconds;
+
+    @Option(
+            names = "--sim-kv-cache-tokens",
+            paramLabel = "N",
+            description = "The size of the KV cache. Default: ${DEFAULT-VALUE}.")
+    private long kvCacheTokens = Knobs.DEFAULT.kvCacheTokens();
+
+    @Option(
+            names = "--sim-version",
+            paramLabel = "TEXT",
+            defaultValue = "${env:BENCH_SIM_VERSION:-1}",
+            description = "The version to report. Default: BENCH_SIM_VERSION, or 1.")
+    private String version;
+
+    @Option(names = "--sim-crash-at", paramLabel = "N", description = "Die when this many requests run at once.")
+    private @Nullable Integer crashAt;
+
+    @Option(
+            names = "--sim-hang-at",
+            paramLabel = "N",
+            description = "Stop generating when this many requests run at once.")
+    private @Nullable Integer hangAt;
+
+    @Unmatched
+    private List<String> vllmFlags = new ArrayList<>();
+
+    @Override
+    public Integer call() throws InterruptedException {
+        ServerArgs args = ServerArgs.parse(vllmFlags);
+        args.flags().keySet().stream()
+                .filter(flag -> flag.startsWith("sim-"))
+                .findFirst()
+                .ifPresent(flag -> {
+                    throw new PlanException("unrecognized arguments: --" + flag + ". "
+                            + Spelling.advice("--" + flag, spec.optionsMap().keySet()));
+                });
+        var knobs = new Knobs(
+                inRange("time-scale", timeScale, 1000),
+                inRange("noise", noise, 1),
+                seed,
+                Duration.ofMillis(Math.round(1000 * inRange("startup", startupSeconds, 86_400))),
+                version,
+                kvCacheTokens,
+                crashAt,
+                hangAt);
+        PrintWriter err = spec.commandLine().getErr();
+        String apiKey = System.getenv().getOrDefault("VLLM_API_KEY", "");
+        try (var server = new SimServer(model, args, knobs, apiKey.isEmpty() ? null : apiKey)) {
+            err.println("Loading the simulated " + model);
+            Thread.sleep(Math.round(knobs.startup().toMillis() * timeScale));
+            err.println("Serving simulated replies on http://"
+                    + server.address().getHostString() + ":" + server.address().getPort());
+            server.serve();
+            err.println("RuntimeError: the simulated engine crashed, as --sim-crash-at asks");
+            return Exit.SOME_FAILED;
+        } catch (IOException e) {
+            throw new SurroundingsException(
+                    "cannot listen: " + e.getMessage() + ". Choose another --host or --port.", e);
+        }
+    }
+
+    private static double inRange(String name, double value, int max) {
+        if (!(value >= 0 && value <= max)) {
+            throw new PlanException("argument --sim-" + name + ": expected a number from 0 to " + max);
+        }
+        return value;
+    }
+}

@@ -1,0 +1,59 @@
+package dev.phasebench.cli;
+
+import dev.phasebench.plan.Shell;
+import dev.phasebench.result.SurroundingsException;
+import dev.phasebench.store.RunFolder;
+import dev.phasebench.store.RunLock;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.Optional;
+import java.util.concurrent.Callable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Parameters;
+import picocli.CommandLine.Spec;
+
+@Command(name = "stop", description = "Stops a running run cleanly, and waits until it has let go.")
+@SuppressWarnings("NullAway.Init") // picocli sets the fields.
+final class StopCommand implements Callable<Integer> {
+    /** A killed server can take a minute to give its GPU memory back. */
+    private static final Duration LIMIT = Duration.ofMinutes(2);
+
+    private static final Duration POLL = Duration.ofMillis(50);
+
+    @Spec
+    private CommandSpec spec;
+
+    @Parameters(paramLabel = "RUN", description = "A run folder.")
+    private Path run;
+
+    @Override
+    public Integer call() throws InterruptedException {
+        var folder = new RunFolder(run);
+        Optional<RunLock.Holder> holder = RunLock.holder(folder);
+        if (holder.isEmpty()) {
+            folder.requireRun();
+            spec.commandLine().getErr().println(run + " is not running.");
+            return Exit.OK;
+        }
+        long pid = holder.get().pid();
+        if (!holder.get().isLocal()) {
+            throw new SurroundingsException(
+                    run + " is running on another machine, or in another container. Stop it there.");
+        }
+        if (!ProcessHandle.of(pid).map(ProcessHandle::destroy).orElse(true)) {
+            throw new SurroundingsException(
+                    "process " + pid + " cannot be signalled. Stop it as the user who started it.");
+        }
+        for (long end = System.nanoTime() + LIMIT.toNanos();
+                RunLock.holder(folder).equals(holder);
+                Thread.sleep(POLL.toMillis())) {
+            if (System.nanoTime() > end) {
+                throw new SurroundingsException("process " + pid
+                        + " is still stopping. Run this again to end it at once; no finished point is lost.");
+            }
+        }
+        spec.commandLine().getErr().println("Stopped. To go on: bench orchestrate " + Shell.word(run.toString()));
+        return Exit.OK;
+    }
+}

@@ -1,0 +1,5 @@
+/** The commands: they read options, wire the parts together, and print. */
+@NullMarked
+package dev.phasebench.cli;
+
+import org.jspecify.annotations.NullMarked;

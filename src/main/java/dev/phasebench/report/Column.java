@@ -1,0 +1,166 @@
+package dev.phasebench.report;
+
+import static java.util.stream.Collectors.joining;
+
+import dev.phasebench.plan.ServerArgs;
+import dev.phasebench.result.Attempt;
+import dev.phasebench.result.EngineFacts;
+import dev.phasebench.result.Figures;
+import dev.phasebench.result.Json;
+import dev.phasebench.result.Measurement;
+import dev.phasebench.result.Warning;
+import dev.phasebench.stats.Summary;
+import java.time.temporal.ChronoUnit;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Function;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** A column of the CSV. Their names and order are a promise, so a new one goes at the end. */
+record Column(String name, Function<Row, Optional<?>> value) {
+    private static final List<Map.Entry<String, Function<Summary, Double>>> STATISTICS = List.of(
+            Map.entry("mean", Summary::mean),
+            Map.entry("median", Summary::median),
+            Map.entry("p90", Summary::p90),
+            Map.entry("p99", Summary::p99));
+
+    static final List<Column> ALL = Stream.of(
+                    identity(),
+                    setup(),
+                    load(),
+                    throughput(),
+                    latency("ttft_ms", Figures::ttftMs),
+                    latency("tpot_ms", Figures::tpotMs),
+                    latency("itl_ms", Figures::itlMs),
+                    latency("e2el_ms", Figures::e2elMs),
+                    server(),
+                    origin())
+            .flatMap(List::stream)
+            .toList();
+
+    /** One figure of a point that has figures. */
+    private interface Figure<T> {
+        @Nullable
+        T of(Figures figures);
+    }
+
+    private static List<Column> identity() {
+        return List.of(
+                always("point_id", Row::pointId),
+                always("phase", Row::phase),
+                always("model", row -> SpreadsheetText.name(row.model())),
+                always("variant", row -> SpreadsheetText.name(row.variant())),
+                always("status", Row::status),
+                new Column("failure", row -> Optional.ofNullable(row.failure())),
+                new Column(
+                        "warnings",
+                        row -> attempt(row)
+                                .map(attempt -> attempt.measurement().warnings().stream()
+                                        .map(Warning::toString)
+                                        .collect(joining("; ")))),
+                always("in_plan", Row::inPlan),
+                always("screened", row -> false),
+                always("selected", Row::selected));
+    }
+
+    private static List<Column> setup() {
+        return List.of(
+                always("max_num_seqs", row -> row.point().setup().maxNumSeqs()),
+                new Column("max_num_batched_tokens", row -> args(row).count(ServerArgs.MAX_BATCHED_TOKENS)),
+                always(
+                        "tensor_parallel_size",
+                        row -> args(row).count(ServerArgs.TENSOR_PARALLEL).orElse(1)),
+                always("server_args", row -> Json.MAPPER.writeValueAsString(SetupText.asJson(args(row)))));
+    }
+
+    private static List<Column> load() {
+        return List.of(
+                always("concurrency", row -> row.point().concurrency()),
+                unknown("request_rate"),
+                always("input_tokens", row -> row.point().workload().inputTokens()),
+                always("output_tokens", row -> row.point().workload().outputTokens()),
+                figure("repeats", figures -> figures.repeatThroughputs().size()),
+                new Column("completed", row -> measurement(row).map(Measurement::completed)),
+                new Column("failed", row -> measurement(row).map(Measurement::failed)),
+                figure("duration_s", Figures::durationS));
+    }
+
+    private static List<Column> throughput() {
+        return List.of(
+                figure("request_throughput", Figures::requestThroughput),
+                figure(
+                        "output_throughput",
+                        figures -> figures.outputThroughput().mean()),
+                figure(
+                        "output_throughput_ci",
+                        figures -> figures.outputThroughput().halfWidth()),
+                figure("spread_pct", figures -> figures.outputThroughput().spreadPct()),
+                figure("total_token_throughput", Figures::totalTokenThroughput));
+    }
+
+    private static List<Column> latency(String name, Figure<Summary> summary) {
+        return STATISTICS.stream()
+                .map(statistic -> new Column(
+                        statistic.getKey() + "_" + name,
+                        row -> figures(row).map(summary::of).map(statistic.getValue())))
+                .toList();
+    }
+
+    private static List<Column> server() {
+        return List.of(
+                figure("spec_acceptance_rate", figures -> figures.server().specAcceptanceRate()),
+                figure("spec_acceptance_length", figures -> figures.server().specAcceptanceLength()),
+                figure("prefix_cache_hit_rate", figures -> figures.server().prefixCacheHitRate()),
+                figure("preemptions", figures -> figures.server().preemptions()),
+                new Column(
+                        "kv_cache_tokens",
+                        row -> attempt(row).map(attempt -> attempt.launch().kvCacheTokens())),
+                unknown("gpu_power_w"),
+                unknown("joules_per_token"),
+                unknown("cost_per_million_tokens"));
+    }
+
+    private static List<Column> origin() {
+        return List.of(
+                always("engine", row -> row.facts().simulates(row.point().setup()) ? "simulated" : "vllm"),
+                new Column(
+                        "engine_version",
+                        row -> row.facts().engine(row.point().setup()).map(EngineFacts::version)),
+                new Column("gpu", row -> row.facts().gpu(row.point().setup())),
+                new Column(
+                        "started_at",
+                        row -> attempt(row).map(attempt -> attempt.startedAt().truncatedTo(ChronoUnit.SECONDS))));
+    }
+
+    private static Column always(String name, Function<Row, Object> value) {
+        return new Column(name, row -> Optional.of(value.apply(row)));
+    }
+
+    private static Column figure(String name, Figure<Number> figure) {
+        return new Column(name, row -> figures(row).map(figure::of));
+    }
+
+    /** For a figure that no phase measures. */
+    private static Column unknown(String name) {
+        return new Column(name, row -> Optional.empty());
+    }
+
+    private static ServerArgs args(Row row) {
+        return row.point().setup().args();
+    }
+
+    private static Optional<Attempt> attempt(Row row) {
+        return Optional.ofNullable(row.attempt());
+    }
+
+    /** A launch that failed sent no request, so its counts are unknown rather than zero. */
+    private static Optional<Measurement> measurement(Row row) {
+        return attempt(row).filter(attempt -> attempt.launch().ready()).map(Attempt::measurement);
+    }
+
+    private static Optional<Figures> figures(Row row) {
+        return attempt(row).flatMap(Attempt::figures);
+    }
+}

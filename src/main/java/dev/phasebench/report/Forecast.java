@@ -1,0 +1,118 @@
+package dev.phasebench.report;
+
+import static java.util.stream.Collectors.counting;
+import static java.util.stream.Collectors.groupingBy;
+import static java.util.stream.Collectors.joining;
+
+import dev.phasebench.phase.Campaign;
+import dev.phasebench.phase.Cell;
+import dev.phasebench.phase.Scope;
+import dev.phasebench.phase.Standing;
+import dev.phasebench.plan.Phase;
+import dev.phasebench.plan.Setup;
+import dev.phasebench.plan.Target;
+import dev.phasebench.result.Facts;
+import dev.phasebench.result.Json;
+import dev.phasebench.result.Outcome;
+import dev.phasebench.result.Units;
+import java.util.ArrayList;
+import java.util.EnumMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.stream.Collectors;
+
+/**
+ * What an invocation would do. The counts are upper bounds: choices are yet to be made, and phases share points and
+ * launches where they can.
+ *
+ * @param launches the set-ups that have points to measure already
+ */
+public record Forecast(
+        int formatVersion, List<Planned> launches, Map<Phase, Integer> points, int pointsAtMost, int launchesAtMost) {
+
+    /** One server, and its points by phase. */
+    public record Planned(String model, String variant, String setup, String command, Map<Phase, Long> points) {}
+
+    /** Forecasts a campaign whose plan's relative paths start at {@code folder}. */
+    public static Forecast of(Campaign campaign, String folder) {
+        Scope scope = campaign.scope();
+        List<Planned> launches = campaign
+                .cells()
+                .filter(cell -> cell.is(Outcome.State.PENDING) && scope.includes(cell.phase(), cell.target()))
+                .collect(groupingBy(
+                        cell -> List.of(cell.target().model(), cell.target().variant(), cell.setup()),
+                        LinkedHashMap::new,
+                        Collectors.toList()))
+                .values()
+                .stream()
+                .map(cells -> planned(cells, campaign.results().facts(), folder))
+                .toList();
+        var points = new EnumMap<Phase, Integer>(Phase.class);
+        campaign.plan()
+                .phases()
+                .forEach(phase -> points.put(
+                        phase,
+                        campaign.standings().stream()
+                                .mapToInt(standing -> standing.left(phase, scope))
+                                .sum()));
+        int afterChoices = campaign.standings().stream()
+                .mapToInt(standing -> relaunches(standing, scope))
+                .sum();
+        return new Forecast(Json.FORMAT_VERSION, launches, points, campaign.left(), launches.size() + afterChoices);
+    }
+
+    private static Planned planned(List<Cell> cells, Facts facts, String folder) {
+        Target target = cells.get(0).target();
+        Setup setup = cells.get(0).setup();
+        return new Planned(
+                target.model(),
+                target.variant(),
+                SetupText.label(target, setup),
+                ServeCommand.of(target, setup, facts, folder),
+                cells.stream().collect(groupingBy(Cell::phase, TreeMap::new, counting())));
+    }
+
+    /** Each set-up that is yet to be kept may need a second launch, and so may the winner. */
+    private static int relaunches(Standing standing, Scope scope) {
+        long kept = standing.steps().stream()
+                .filter(step -> step.undecided() > 0 && scope.includes(step.phase(), step.target()))
+                .mapToLong(step -> standing.cells()
+                        .filter(cell -> cell.phase() == Phase.SWEEP
+                                && cell.target().equals(step.target())
+                                && cell.is(Outcome.State.PENDING))
+                        .map(cell ->
+                                List.of(cell.setup().maxNumSeqs(), cell.setup().gpuCount()))
+                        .distinct()
+                        .count())
+                .sum();
+        boolean winner = scope.phases().contains(Phase.MATRIX)
+                && standing.unfinished().stream().anyMatch(scope::includes)
+                && standing.left(Phase.MATRIX, scope) > 0;
+        return (int) kept + (winner ? 1 : 0);
+    }
+
+    /** The forecast in words. */
+    public String text() {
+        if (pointsAtMost == 0) {
+            return "Nothing is left to measure.\n";
+        }
+        var lines = new ArrayList<String>();
+        for (Planned launch : launches) {
+            lines.add(launch.model + "::" + launch.variant + " " + launch.setup + " (" + counts(launch.points) + ")");
+            lines.add("  " + launch.command);
+        }
+        lines.add("");
+        lines.add("Up to " + Units.count(pointsAtMost, "point") + " (" + counts(points) + ") in up to "
+                + Units.count(launchesAtMost, "launch") + ".");
+        lines.add("Each launch also gets a loopback port and a served name of its own. Nothing was started.");
+        return lines.stream().map(Units::oneLine).collect(joining("\n", "", "\n"));
+    }
+
+    private static String counts(Map<Phase, ? extends Number> points) {
+        return points.entrySet().stream()
+                .map(count -> count.getKey() + " " + count.getValue())
+                .collect(joining(", "));
+    }
+}

@@ -1,0 +1,126 @@
+package dev.phasebench.report;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.groupingBy;
+import static java.util.stream.Collectors.toSet;
+
+import dev.phasebench.phase.Campaign;
+import dev.phasebench.phase.Cell;
+import dev.phasebench.phase.Choice;
+import dev.phasebench.plan.Phase;
+import dev.phasebench.result.Attempt;
+import dev.phasebench.result.Facts;
+import dev.phasebench.result.Outcome;
+import dev.phasebench.result.Point;
+import dev.phasebench.result.Results;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One line of the results.
+ *
+ * @param facts those that the point was, or would be, measured under
+ * @param attempt absent for a point that its set-up cannot run
+ * @param inPlan false for a stored point that the plan no longer asks for
+ */
+record Row(
+        String pointId,
+        Phase phase,
+        String model,
+        String variant,
+        Point point,
+        Facts facts,
+        Status status,
+        @Nullable String failure,
+        @Nullable Attempt attempt,
+        boolean inPlan,
+        boolean selected) {
+
+    enum Status {
+        OK,
+        FAILED,
+        SKIPPED;
+
+        /** Empty for a point that has nothing to show yet. A fault of the surroundings is no failure of the point. */
+        static Optional<Status> of(Outcome outcome) {
+            return switch (outcome.state()) {
+                case OK -> Optional.of(OK);
+                case FAILED -> Optional.of(FAILED);
+                case BLOCKED, SKIPPED -> Optional.of(SKIPPED);
+                // Figures stay in view while a longer measurement of the same point is due.
+                case PENDING ->
+                    Optional.ofNullable(outcome.attempt())
+                            .flatMap(Attempt::figures)
+                            .map(figures -> OK);
+            };
+        }
+
+        @Override
+        public String toString() {
+            return name().toLowerCase(Locale.ROOT);
+        }
+    }
+
+    /** The plan's points in its own order, then the stored points that it no longer asks for. */
+    static List<Row> all(Campaign campaign) {
+        Set<Cell> selected = campaign.steps()
+                .flatMap(step -> step.choices().stream())
+                .map(Choice::chosen)
+                .collect(toSet());
+        Stream<Row> planned =
+                campaign.cells().flatMap(cell -> of(cell, campaign.results(), selected.contains(cell)).stream());
+        return Stream.concat(planned, unplanned(campaign)).toList();
+    }
+
+    private static Optional<Row> of(Cell cell, Results results, boolean selected) {
+        return Status.of(cell.outcome())
+                .map(status -> new Row(
+                        results.ids().of(cell.point()),
+                        cell.phase(),
+                        cell.target().model(),
+                        cell.target().variant(),
+                        cell.point(),
+                        results.facts(),
+                        status,
+                        cell.trouble().orElse(null),
+                        cell.outcome().attempt(),
+                        true,
+                        selected));
+    }
+
+    private static Stream<Row> unplanned(Campaign campaign) {
+        Set<String> claimed = campaign.cells()
+                .flatMap(cell -> campaign.results().attemptsAt(cell.point()).stream())
+                .map(Attempt::id)
+                .collect(toSet());
+        return campaign.results().attempts().stream()
+                .filter(attempt -> !claimed.contains(attempt.id()))
+                .collect(groupingBy(Attempt::pointId, LinkedHashMap::new, Collectors.toList()))
+                .values()
+                .stream()
+                .flatMap(attempts -> unplanned(Outcome.of(attempts, 0)).stream());
+    }
+
+    private static Optional<Row> unplanned(Outcome outcome) {
+        Attempt attempt = requireNonNull(outcome.attempt());
+        return Status.of(outcome)
+                .map(status -> new Row(
+                        attempt.pointId(),
+                        attempt.phase(),
+                        attempt.model(),
+                        attempt.variant(),
+                        attempt.point(),
+                        attempt.facts(),
+                        status,
+                        attempt.describeFailure().orElse(null),
+                        attempt,
+                        false,
+                        false));
+    }
+}

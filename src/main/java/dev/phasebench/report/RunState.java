@@ -1,0 +1,183 @@
+package dev.phasebench.report;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.phasebench.phase.Campaign;
+import dev.phasebench.phase.Cell;
+import dev.phasebench.phase.Choice;
+import dev.phasebench.phase.Standing;
+import dev.phasebench.phase.Step;
+import dev.phasebench.plan.Phase;
+import dev.phasebench.plan.Plan;
+import dev.phasebench.result.Cause;
+import dev.phasebench.result.Facts;
+import dev.phasebench.result.Figures;
+import dev.phasebench.result.Json;
+import dev.phasebench.result.Outcome;
+import dev.phasebench.result.Results;
+import dev.phasebench.result.RunIdentity;
+import dev.phasebench.result.Warning;
+import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The state file, which is also what {@code --json} prints. docs/run-folder.md describes each key.
+ *
+ * @param running only {@code bench status} can tell
+ */
+public record RunState(
+        int formatVersion,
+        String name,
+        boolean simulated,
+        @Nullable Boolean running,
+        int pointsLeft,
+        List<Winner> winners,
+        List<Progress> progress,
+        List<Trouble> failures,
+        List<Decision> choices,
+        Facts facts,
+        @Nullable RunIdentity run,
+        Plan plan) {
+
+    /** What to deploy for one model. */
+    public record Winner(
+            String model,
+            String variant,
+            boolean provisional,
+            boolean simulated,
+            String pointId,
+            String setup,
+            int concurrency,
+            Figures figures,
+            List<Warning> warnings,
+            String command) {}
+
+    /** One phase of one target. {@code left} is an upper bound while an earlier choice is open. */
+    public record Progress(
+            String model, String variant, Phase phase, int ok, int failed, int blocked, int skipped, int left) {}
+
+    /** A point that failed or, if {@code blocked}, that the surroundings put off. */
+    public record Trouble(
+            String model,
+            String variant,
+            Phase phase,
+            String pointId,
+            String setup,
+            boolean blocked,
+            Cause cause,
+            String evidence,
+            String fix,
+            String log) {}
+
+    /** A choice, and all that took part in it. */
+    public record Decision(
+            Choice.Kind kind,
+            String model,
+            String variant,
+            String pointId,
+            String reason,
+            List<Candidate> candidates) {}
+
+    /** One of the points among which a choice was made. */
+    public record Candidate(
+            String variant,
+            String pointId,
+            String setup,
+            int concurrency,
+            double outputThroughput,
+            double p99E2elMs,
+            double score) {}
+
+    /** Describes a campaign whose plan's relative paths start at {@code folder}. */
+    public static RunState of(Campaign campaign, String folder, @Nullable RunIdentity run, @Nullable Boolean running) {
+        Results results = campaign.results();
+        return new RunState(
+                Json.FORMAT_VERSION,
+                campaign.plan().name(),
+                campaign.cells().anyMatch(cell -> results.facts().simulates(cell.setup())),
+                running,
+                campaign.left(),
+                campaign.standings().stream()
+                        .flatMap(standing -> winner(standing, results, folder).stream())
+                        .toList(),
+                campaign.steps().map(RunState::progress).toList(),
+                campaign.cells()
+                        .flatMap(cell -> trouble(cell, results).stream())
+                        .toList(),
+                campaign.standings().stream()
+                        .flatMap(standing -> standing.choices().stream())
+                        .map(choice -> decision(choice, results))
+                        .toList(),
+                results.facts(),
+                run,
+                campaign.plan());
+    }
+
+    private static Optional<Winner> winner(Standing standing, Results results, String folder) {
+        return Optional.ofNullable(standing.winner())
+                .map(Choice::chosen)
+                .map(cell -> new Winner(
+                        cell.target().model(),
+                        cell.target().variant(),
+                        standing.isProvisional(),
+                        results.facts().simulates(cell.setup()),
+                        results.ids().of(cell.point()),
+                        SetupText.label(cell.target(), cell.setup()),
+                        cell.point().concurrency(),
+                        cell.figures(),
+                        requireNonNull(cell.outcome().attempt()).measurement().warnings(),
+                        ServeCommand.of(cell.target(), cell.setup(), results.facts(), folder)));
+    }
+
+    private static Progress progress(Step step) {
+        return new Progress(
+                step.target().model(),
+                step.target().variant(),
+                step.phase(),
+                step.count(Outcome.State.OK),
+                step.count(Outcome.State.FAILED),
+                step.count(Outcome.State.BLOCKED),
+                step.count(Outcome.State.SKIPPED),
+                step.left());
+    }
+
+    private static Optional<Trouble> trouble(Cell cell, Results results) {
+        return cell.failure()
+                .map(failure -> new Trouble(
+                        cell.target().model(),
+                        cell.target().variant(),
+                        cell.phase(),
+                        results.ids().of(cell.point()),
+                        SetupText.label(cell.target(), cell.setup()),
+                        cell.is(Outcome.State.BLOCKED),
+                        failure.cause(),
+                        failure.evidence(),
+                        failure.fix(),
+                        requireNonNull(cell.outcome().attempt()).launch().log()));
+    }
+
+    private static Decision decision(Choice choice, Results results) {
+        Cell chosen = choice.chosen();
+        return new Decision(
+                choice.kind(),
+                chosen.target().model(),
+                chosen.target().variant(),
+                results.ids().of(chosen.point()),
+                choice.reason(),
+                choice.candidates().stream()
+                        .map(candidate -> candidate(candidate.cell(), candidate.score(), results))
+                        .toList());
+    }
+
+    private static Candidate candidate(Cell cell, double score, Results results) {
+        return new Candidate(
+                cell.target().variant(),
+                results.ids().of(cell.point()),
+                SetupText.label(cell.target(), cell.setup()),
+                cell.point().concurrency(),
+                cell.figures().outputThroughput().mean(),
+                cell.figures().e2elMs().p99(),
+                score);
+    }
+}

@@ -1,0 +1,159 @@
+package dev.phasebench.report;
+
+import static java.util.stream.Collectors.groupingBy;
+import static java.util.stream.Collectors.joining;
+
+import dev.phasebench.phase.Campaign;
+import dev.phasebench.phase.Choice;
+import dev.phasebench.phase.Standing;
+import dev.phasebench.plan.Phase;
+import dev.phasebench.plan.Shell;
+import dev.phasebench.plan.Target;
+import dev.phasebench.result.Failure;
+import dev.phasebench.result.Figures;
+import dev.phasebench.result.Outcome;
+import dev.phasebench.result.Units;
+import dev.phasebench.store.RunFolder;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.stream.Collectors;
+
+/** A run in words, for a terminal. */
+public final class RunText {
+    private final Campaign campaign;
+    private final RunState state;
+    private final Path folder;
+
+    public RunText(Campaign campaign, RunState state, Path folder) {
+        this.campaign = campaign;
+        this.state = state;
+        this.folder = folder;
+    }
+
+    /** What a run ends with. */
+    public String summary() {
+        return paragraphs(List.of(winners(), commands(), withoutWinner(), failures(), totals()));
+    }
+
+    /** PASS or FAIL for each target. */
+    public String smoke() {
+        var table = new Table("TARGET", "SMOKE", "CAUSE");
+        campaign.cells()
+                .filter(cell -> cell.phase() == Phase.SMOKE)
+                .forEach(cell -> table.add(
+                        cell.target().label(),
+                        cell.is(Outcome.State.OK) ? "PASS" : cell.failure().isPresent() ? "FAIL" : "not run",
+                        cell.failure().map(failure -> failure.cause().label()).orElse("")));
+        return paragraphs(List.of(table.lines(), failures()));
+    }
+
+    /** What is done, failed and left. */
+    public String status() {
+        var table = new Table("TARGET", "PHASE", "DONE", "FAILED", "SKIPPED", "LEFT");
+        for (Target target : campaign.plan().targets()) {
+            campaign.steps()
+                    .filter(step -> step.target().equals(target))
+                    .forEach(step -> table.add(
+                            target.label() + (target.skip() ? " (skip)" : ""),
+                            step.phase().toString(),
+                            Integer.toString(step.count(Outcome.State.OK)),
+                            Integer.toString(step.count(Outcome.State.FAILED)),
+                            Integer.toString(step.count(Outcome.State.SKIPPED)),
+                            Integer.toString(step.left() + step.count(Outcome.State.BLOCKED))));
+        }
+        boolean finished = state.pointsLeft() == 0 && state.failures().stream().noneMatch(RunState.Trouble::blocked);
+        String activity = Boolean.TRUE.equals(state.running())
+                ? "running"
+                : finished
+                        ? "finished"
+                        : "not running; `bench orchestrate " + Shell.word(folder.toString()) + "` goes on";
+        return paragraphs(List.of(
+                List.of(state.name() + ": " + activity), table.lines(), winners(), commands(), failures(), totals()));
+    }
+
+    private List<String> winners() {
+        var table = new Table("MODEL", "WINNER", "SET-UP", "CONC", "THROUGHPUT", "P99 LATENCY", "P99 TTFT");
+        for (RunState.Winner winner : state.winners()) {
+            Figures figures = winner.figures();
+            table.add(
+                    winner.model(),
+                    winner.variant() + (winner.provisional() ? " (so far)" : ""),
+                    winner.setup(),
+                    Integer.toString(winner.concurrency()),
+                    Units.tokenRate(figures.outputThroughput()),
+                    Units.millis(figures.e2elMs().p99()),
+                    Units.millis(figures.ttftMs().p99()));
+        }
+        return table.lines();
+    }
+
+    private List<String> commands() {
+        var lines = new ArrayList<String>();
+        for (RunState.Winner winner : state.winners()) {
+            lines.add(winner.model() + "::" + winner.variant());
+            lines.add("  " + winner.command());
+            winner.warnings().forEach(warning -> lines.add("  warning: " + warning));
+        }
+        return lines;
+    }
+
+    private List<String> withoutWinner() {
+        var lines = new ArrayList<String>();
+        for (Standing standing : campaign.standings()) {
+            if (standing.winner() != null || standing.model().targets().stream().allMatch(Target::skip)) {
+                continue;
+            }
+            String why = !campaign.plan().phases().contains(Phase.CURVE)
+                    ? "the plan has no curve phase to choose one"
+                    : standing.unfinished().isEmpty() ? "no variant gave a curve" : "no curve is complete yet";
+            lines.add(standing.model().name() + " has no winner: " + why + ".");
+            standing.choices().stream()
+                    .map(Choice::chosen)
+                    .forEach(cell -> lines.add(
+                            "  kept " + cell.target().variant() + " " + SetupText.label(cell.target(), cell.setup())
+                                    + ": " + Units.tokenRate(cell.figures().outputThroughput())));
+        }
+        return lines;
+    }
+
+    /** A launch that fails takes all its points with it, so they are told together. */
+    private List<String> failures() {
+        var lines = new ArrayList<String>();
+        state.failures().stream()
+                .collect(groupingBy(
+                        trouble -> List.of(trouble.model(), trouble.variant(), trouble.log(), trouble.evidence()),
+                        LinkedHashMap::new,
+                        Collectors.toList()))
+                .values()
+                .forEach(alike -> {
+                    RunState.Trouble first = alike.get(0);
+                    lines.add((first.blocked() ? "PUT OFF " : "FAILED ") + first.model() + "::" + first.variant() + " "
+                            + first.setup() + " (" + first.phase() + ", " + Units.count(alike.size(), "point") + ")");
+                    lines.add("  " + new Failure(first.cause(), first.evidence(), first.fix()).describe());
+                    lines.add("  Log: " + folder.resolve(first.log()));
+                });
+        return lines;
+    }
+
+    private List<String> totals() {
+        long done = campaign.cells().filter(cell -> cell.is(Outcome.State.OK)).count();
+        long blocked =
+                state.failures().stream().filter(RunState.Trouble::blocked).count();
+        long left = state.pointsLeft() + blocked;
+        return List.of(
+                Units.count(done, "point") + " done, " + (state.failures().size() - blocked) + " failed, "
+                        + (left == 0 ? "none" : "up to " + left) + " left. Results: " + folder.resolve(RunFolder.CSV));
+    }
+
+    private String paragraphs(List<List<String>> paragraphs) {
+        String text = paragraphs.stream()
+                .filter(lines -> !lines.isEmpty())
+                .map(lines -> lines.stream().map(Units::oneLine).collect(joining("\n", "", "\n")))
+                .collect(joining("\n"));
+        return state.simulated()
+                ? "SIMULATED: figures from the simulated engine say nothing about any real GPU.\n\n" + text
+                : text;
+    }
+}

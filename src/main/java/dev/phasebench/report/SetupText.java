@@ -1,0 +1,61 @@
+package dev.phasebench.report;
+
+import dev.phasebench.plan.JsonText;
+import dev.phasebench.plan.ServerArgs;
+import dev.phasebench.plan.Setup;
+import dev.phasebench.plan.Target;
+import dev.phasebench.result.Json;
+import java.util.ArrayList;
+import java.util.List;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.ObjectNode;
+
+/** Ways to show a set-up's flags. */
+public final class SetupText {
+    private SetupText() {}
+
+    /** A few words that tell a set-up from the target's others, such as {@code seqs=32 batched=8192}. */
+    public static String label(Target target, Setup setup) {
+        var words = new ArrayList<>(List.of("seqs=" + setup.maxNumSeqs()));
+        setup.args().count(ServerArgs.MAX_BATCHED_TOKENS).ifPresent(tokens -> words.add("batched=" + tokens));
+        setup.args()
+                .without(ServerArgs.MAX_NUM_SEQS)
+                .without(ServerArgs.MAX_BATCHED_TOKENS)
+                .flags()
+                .forEach((flag, values) -> {
+                    if (target.setups().stream()
+                            .anyMatch(
+                                    other -> !values.equals(other.args().flags().get(flag)))) {
+                        words.add(values.isEmpty() ? flag : flag + "=" + String.join(",", values));
+                    }
+                });
+        setup.env().forEach((name, value) -> {
+            if (target.setups().stream()
+                    .anyMatch(other -> !value.equals(other.env().get(name)))) {
+                words.add(name + "=" + value);
+            }
+        });
+        return String.join(" ", words);
+    }
+
+    /** The flags as a plan's {@code args} would give them. */
+    static ObjectNode asJson(ServerArgs args) {
+        ObjectNode json = Json.MAPPER.createObjectNode();
+        args.flags().forEach((flag, values) -> {
+            switch (values.size()) {
+                case 0 -> json.put(flag.replaceFirst("^no-", ""), !flag.startsWith("no-"));
+                case 1 -> json.set(flag, value(values.get(0)));
+                default ->
+                    json.putArray(flag)
+                            .addAll(values.stream().map(SetupText::value).toList());
+            }
+        });
+        return json;
+    }
+
+    private static JsonNode value(String text) {
+        return text.matches("-?(0|[1-9]\\d{0,14})(\\.\\d{0,8}[1-9])?")
+                ? Json.MAPPER.readTree(text)
+                : JsonText.parseObject(text).orElseGet(() -> Json.MAPPER.stringNode(text));
+    }
+}

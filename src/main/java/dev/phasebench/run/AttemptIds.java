@@ -1,0 +1,37 @@
+package dev.phasebench.run;
+
+import dev.phasebench.result.Attempt;
+import java.text.ParsePosition;
+import java.time.Instant;
+import java.time.ZoneOffset;
+import java.time.format.DateTimeFormatter;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Locale;
+import java.util.concurrent.ThreadLocalRandom;
+
+/** Names attempts and launches so that they sort in the order in which they were made. Not thread-safe. */
+final class AttemptIds {
+    private static final DateTimeFormatter TIME =
+            DateTimeFormatter.ofPattern("uuuuMMdd'T'HHmmss.SSS'Z'", Locale.ROOT).withZone(ZoneOffset.UTC);
+
+    private final Clock clock;
+    private Instant last;
+
+    AttemptIds(Clock clock, List<Attempt> stored) {
+        this.clock = clock;
+        last = stored.stream()
+                .map(attempt -> Instant.from(TIME.parse(attempt.id(), new ParsePosition(0))))
+                .max(Comparator.naturalOrder())
+                .orElse(Instant.EPOCH);
+    }
+
+    /** A clock that was set back, or another machine's, must not put a retry before the failure that it mends. */
+    String next() {
+        last = Collections.max(List.of(clock.now().toInstant(), last.plusMillis(1)));
+        return TIME.format(last) + "-"
+                + HexFormat.of().toHexDigits((short) ThreadLocalRandom.current().nextInt());
+    }
+}

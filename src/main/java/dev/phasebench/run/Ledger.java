@@ -1,0 +1,69 @@
+package dev.phasebench.run;
+
+import dev.phasebench.phase.Campaign;
+import dev.phasebench.phase.Scope;
+import dev.phasebench.plan.Plan;
+import dev.phasebench.result.Attempt;
+import dev.phasebench.result.Facts;
+import dev.phasebench.result.Results;
+import dev.phasebench.result.Trace;
+import dev.phasebench.store.RunFolder;
+import dev.phasebench.store.Store;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Consumer;
+
+/** The run's truth in memory, kept in step with the disk and the views. One thread uses it. */
+final class Ledger {
+    private final Plan plan;
+    private final Scope scope;
+    private final Store store;
+    private final Consumer<Results> views;
+    private final List<Attempt> attempts;
+    private Campaign campaign;
+
+    Ledger(Plan plan, Scope scope, RunFolder.Contents stored, Store store, Consumer<Results> views) {
+        this.plan = plan;
+        this.scope = scope;
+        this.store = store;
+        this.views = views;
+        attempts = new ArrayList<>(stored.attempts());
+        campaign = Campaign.of(plan, stored.results(), scope);
+    }
+
+    /** Where this invocation stands, with the failures that it tries again counted as pending. */
+    Campaign campaign() {
+        return campaign;
+    }
+
+    /** Where the run stands for an onlooker. */
+    Campaign view() {
+        return Campaign.of(plan, campaign.results(), Scope.VIEW);
+    }
+
+    Facts facts() {
+        return campaign.results().facts();
+    }
+
+    /** Facts reach the disk before any attempt whose id depends on them. */
+    void adopt(Facts facts) {
+        store.write(facts);
+        store.checkWritable();
+        update(facts);
+    }
+
+    /** Returns once the attempt is on the disk, and throws if it cannot be. */
+    void add(Attempt attempt, Trace trace) {
+        if (!store.add(attempt, trace)) {
+            store.checkWritable();
+        }
+        attempts.add(attempt);
+        update(facts());
+    }
+
+    private void update(Facts facts) {
+        campaign = Campaign.of(plan, new Results(facts, attempts), scope);
+        // Results are not thread-safe, so the views get their own.
+        views.accept(new Results(facts, attempts));
+    }
+}

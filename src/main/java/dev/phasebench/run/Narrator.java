@@ -1,0 +1,119 @@
+package dev.phasebench.run;
+
+import static java.util.stream.Collectors.joining;
+
+import dev.phasebench.phase.Campaign;
+import dev.phasebench.phase.Cell;
+import dev.phasebench.phase.Choice;
+import dev.phasebench.phase.Standing;
+import dev.phasebench.plan.Phase;
+import dev.phasebench.plan.Secrets;
+import dev.phasebench.plan.Workload;
+import dev.phasebench.report.SetupText;
+import dev.phasebench.result.Attempt;
+import dev.phasebench.result.Outcome;
+import dev.phasebench.result.Units;
+import dev.phasebench.store.RunFolder;
+import dev.phasebench.store.Store;
+import java.time.Duration;
+import java.time.ZonedDateTime;
+import java.time.format.DateTimeFormatter;
+import java.util.List;
+import java.util.Locale;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
+
+/** Tells what the run is doing, on the console and in the progress log. */
+final class Narrator {
+    private static final DateTimeFormatter TIME = DateTimeFormatter.ofPattern("uuuu-MM-dd HH:mm:ss", Locale.ROOT);
+
+    private final Clock clock;
+    private final ZonedDateTime start;
+    private final Store store;
+    private final Secrets secrets;
+    private final Consumer<String> console;
+
+    Narrator(Clock clock, Store store, Secrets secrets, Consumer<String> console) {
+        this.clock = clock;
+        this.start = clock.now();
+        this.store = store;
+        this.secrets = secrets;
+        this.console = console;
+    }
+
+    void say(String text) {
+        console.accept(log(text));
+    }
+
+    /** For what the console hears in another way. Returns the line. */
+    String log(String text) {
+        ZonedDateTime now = clock.now();
+        String line = String.format(
+                Locale.ROOT,
+                "[%s +%.1fm] %s",
+                TIME.format(now),
+                Duration.between(start, now).toMillis() / 60_000.0,
+                Units.oneLine(secrets.redact(text)));
+        store.log(RunFolder.PROGRESS_LOG, line);
+        return line;
+    }
+
+    /** Says things about the cell that is next, after a heading such as {@code [curve 3/30] qwen::mtp}. */
+    Consumer<String> about(Cell cell, Campaign campaign) {
+        Standing standing = campaign.standings().stream()
+                .filter(other -> other.model().name().equals(cell.target().model()))
+                .findFirst()
+                .orElseThrow();
+        long done = standing.cells()
+                .filter(other ->
+                        other.phase() == cell.phase() && campaign.scope().includes(other.target()))
+                .filter(other -> !other.is(Outcome.State.PENDING) && !other.is(Outcome.State.SKIPPED))
+                .count();
+        long total = Math.max(done + 1, done + standing.left(cell.phase(), campaign.scope()));
+        return text -> say("[" + cell.phase() + " " + (done + 1) + "/" + total + "] "
+                + cell.target().label() + " " + text);
+    }
+
+    /** What sets the cell apart within its phase. */
+    static String load(Cell cell) {
+        String concurrency = "conc=" + cell.point().concurrency();
+        Workload workload = cell.point().workload();
+        return switch (cell.phase()) {
+            case SMOKE, CURVE -> concurrency;
+            case SWEEP -> SetupText.label(cell.target(), cell.setup()) + " " + concurrency;
+            case MATRIX -> concurrency + " in=" + workload.inputTokens() + " out=" + workload.outputTokens();
+        };
+    }
+
+    /** What came of an attempt, given where its point stands now. */
+    String result(Attempt attempt, boolean willRetry) {
+        return attempt.figures()
+                .map(figures ->
+                        (attempt.phase() == Phase.SMOKE ? "PASS, " : "") + Units.tokenRate(figures.outputThroughput())
+                                + ", p99 " + Units.millis(figures.e2elMs().p99())
+                                + (attempt.facts().simulates(attempt.point().setup()) ? " (simulated)" : "")
+                                + attempt.measurement().warnings().stream()
+                                        .map(warning -> "; warning: " + warning)
+                                        .collect(joining()))
+                .orElseGet(() -> (willRetry ? "will try again after " : "FAIL, ")
+                        + attempt.failure().orElseThrow().describe() + " Log: "
+                        + store.folder().root().resolve(attempt.launch().log()));
+    }
+
+    /** Announces the choices that were made between two states of the campaign. */
+    void choices(Campaign before, Campaign after) {
+        List<Choice> known = finalChoices(before).toList();
+        finalChoices(after).filter(choice -> !known.contains(choice)).forEach(choice -> {
+            Cell cell = choice.chosen();
+            say("[" + choice.kind() + "] " + cell.target().label() + " " + SetupText.label(cell.target(), cell.setup())
+                    + " conc=" + cell.point().concurrency() + ": " + choice.reason());
+        });
+    }
+
+    private static Stream<Choice> finalChoices(Campaign campaign) {
+        return campaign.standings().stream()
+                .flatMap(standing -> standing.choices().stream()
+                        .filter(choice -> choice.kind() != Choice.Kind.WINNER
+                                || standing.unfinished().stream().noneMatch(campaign.scope()::includes)));
+    }
+}

@@ -1,0 +1,106 @@
+package dev.phasebench.run;
+
+import static java.util.stream.Collectors.joining;
+
+import dev.phasebench.phase.Campaign;
+import dev.phasebench.phase.Scope;
+import dev.phasebench.phase.Step;
+import dev.phasebench.plan.EngineSource;
+import dev.phasebench.plan.Phase;
+import dev.phasebench.plan.PlanDocument;
+import dev.phasebench.plan.PlanException;
+import dev.phasebench.plan.Secrets;
+import dev.phasebench.plan.Setup;
+import dev.phasebench.plan.Target;
+import dev.phasebench.result.Facts;
+import dev.phasebench.result.Json;
+import dev.phasebench.result.Outcome;
+import dev.phasebench.result.SurroundingsException;
+import dev.phasebench.result.Units;
+import dev.phasebench.rig.Gpus;
+import dev.phasebench.rig.Host;
+import dev.phasebench.rig.LocalContent;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.stream.Stream;
+
+/** The checks that are made before any server starts, so that no mistake comes to light hours into a run. */
+public final class Preflight {
+    private Preflight() {}
+
+    /** What the machine shows before any launch: its GPUs, and the content of local models. */
+    public static Facts observe(PlanDocument document, Gpus gpus) {
+        var contents = new TreeMap<String, String>();
+        document.plan().targets().stream()
+                .flatMap(target -> target.setups().stream())
+                .flatMap(setup -> setup.references().stream())
+                .distinct()
+                .forEach(reference -> LocalContent.fingerprint(
+                                document.folder(), document.secrets().fillHome(reference))
+                        .ifPresent(content -> contents.put(reference, content)));
+        return new Facts(Map.of(), gpus.models(), contents);
+    }
+
+    /** Refuses a plan that cannot be carried out as asked, before anything is written. */
+    public static void checkPlan(Campaign campaign, PlanDocument document, Facts observed) {
+        List<Step> missing = campaign.missingSteps();
+        if (!missing.isEmpty()) {
+            String phases = Stream.concat(missing.stream().map(Step::phase), campaign.scope().phases().stream())
+                    .distinct()
+                    .sorted()
+                    .map(Phase::toString)
+                    .collect(joining(","));
+            throw new PlanException("--phases builds on results that are not stored yet:\n"
+                    + missing.stream()
+                            .map(step -> "  " + step.target().label() + ": "
+                                    + Units.count(step.left(), step.phase() + " point") + "\n")
+                            .collect(joining())
+                    + "Run with --phases " + phases + ", or leave targets out with --skip.");
+        }
+        targetsLeft(campaign)
+                .forEach(target -> target.setups().stream()
+                        .filter(setup -> setup.engine().kind() != EngineSource.Kind.SIMULATED)
+                        .flatMap(setup -> setup.references().stream())
+                        .filter(reference -> !observed.contents().containsKey(reference))
+                        .filter(reference ->
+                                LocalContent.mustBePath(document.secrets().fillHome(reference))
+                                        || campaign.results().facts().contents().containsKey(reference))
+                        .findFirst()
+                        .ifPresent(reference -> {
+                            throw new PlanException(target.label() + " needs "
+                                    + document.secrets().fillHome(reference)
+                                    + ", which does not exist. Relative paths start at " + document.folder() + ".");
+                        }));
+    }
+
+    /** Refuses surroundings in which the points that are left could not be measured. */
+    static void checkSurroundings(Campaign campaign, Secrets secrets) {
+        for (Target target : targetsLeft(campaign)) {
+            List<String> missing =
+                    secrets.missingFrom(Json.MAPPER.writeValueAsString(List.of(target.setups(), target.options())));
+            if (!missing.isEmpty()) {
+                throw new SurroundingsException(target.label() + " needs " + String.join(" and ", missing)
+                        + ", and a run never stores secrets. Export it, or give the plan file that holds it.");
+            }
+            int largestAsked = campaign.cells()
+                    .filter(cell -> cell.target().equals(target) && cell.is(Outcome.State.PENDING))
+                    .mapToInt(cell -> cell.point().concurrency())
+                    .max()
+                    .orElse(0);
+            Host.checkOpenFileLimit(Math.max(
+                    largestAsked,
+                    target.setups().stream().mapToInt(Setup::capacity).max().orElseThrow()));
+        }
+    }
+
+    /** The targets that may yet be launched. A finished variant may still win, and so get the matrix. */
+    static List<Target> targetsLeft(Campaign campaign) {
+        Scope scope = campaign.scope();
+        return campaign.standings().stream()
+                .filter(standing -> scope.phases().stream().anyMatch(phase -> standing.left(phase, scope) > 0))
+                .flatMap(standing -> standing.model().targets().stream())
+                .filter(scope::includes)
+                .toList();
+    }
+}

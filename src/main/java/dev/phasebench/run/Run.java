@@ -1,0 +1,168 @@
+package dev.phasebench.run;
+
+import dev.phasebench.engine.Engine;
+import dev.phasebench.phase.Campaign;
+import dev.phasebench.phase.Cell;
+import dev.phasebench.phase.Scope;
+import dev.phasebench.plan.EngineSource;
+import dev.phasebench.plan.Phase;
+import dev.phasebench.plan.PlanDocument;
+import dev.phasebench.plan.Setup;
+import dev.phasebench.report.RunState;
+import dev.phasebench.result.Facts;
+import dev.phasebench.result.Fingerprint;
+import dev.phasebench.result.Outcome;
+import dev.phasebench.result.RunIdentity;
+import dev.phasebench.result.SurroundingsException;
+import dev.phasebench.result.Units;
+import dev.phasebench.rig.Host;
+import dev.phasebench.store.RunFolder;
+import dev.phasebench.store.Store;
+import java.io.IOException;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Optional;
+import java.util.UUID;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
+
+/** A run folder that this process holds, with a plan to carry out in it. One thread uses it. */
+public final class Run implements AutoCloseable {
+    private static final String INSTALL_LOG = "logs/install.log";
+
+    private final Store store;
+    private final PlanDocument document;
+    private final Clock clock;
+    private final RunIdentity identity;
+    private final Narrator narrator;
+    private final ViewWriter views;
+    private final Ledger ledger;
+    private final FactCheck factCheck;
+
+    /** How an invocation that was not cut short has ended, for the points that it was asked for. */
+    public enum Ending {
+        COMPLETE,
+        SOME_FAILED,
+        /** The surroundings kept some points from being measured. */
+        SOME_PUT_OFF
+    }
+
+    /** Takes over the store, and reads what it holds. {@code console} gets each progress line. */
+    public Run(Store store, PlanDocument document, Wishes wishes, Clock clock, Consumer<String> console) {
+        this.store = store;
+        this.document = document;
+        this.clock = clock;
+        narrator = new Narrator(clock, store, document.secrets(), console);
+        RunFolder.Contents stored = store.recover();
+        stored.damaged()
+                .forEach(file -> narrator.say(file + " is damaged: set aside in damaged/, to be measured again"));
+        Optional<RunIdentity> known = store.folder().identity();
+        identity = new RunIdentity(
+                known.map(RunIdentity::id).orElseGet(() -> UUID.randomUUID().toString()),
+                known.map(RunIdentity::createdAt).orElseGet(() -> clock.now().toInstant()),
+                Host.describe());
+        views = new ViewWriter(store, document, identity);
+        ledger = new Ledger(document.plan(), wishes.scope(stored.attempts()), stored, store, views);
+        factCheck = new FactCheck(ledger, narrator, wishes.remeasure());
+    }
+
+    /** Checks what the machine shows against what is stored, and then stores the plan and rebuilds the views. */
+    public void begin(Facts observed) {
+        factCheck.checkGpus(observed.gpus());
+        Facts stored = ledger.facts();
+        observed.contents().forEach((reference, content) -> {
+            if (!content.equals(stored.contents().getOrDefault(reference, content))) {
+                narrator.say(reference + " has changed, so its points are new ones");
+            }
+        });
+        store.write(document.stored());
+        store.write(identity);
+        ledger.adopt(stored.updatedBy(observed));
+        Preflight.checkSurroundings(ledger.campaign(), document.secrets());
+    }
+
+    /** One set-up for each engine that may be launched. Empty if there is nothing to do. */
+    public List<Setup> enginesNeeded() {
+        var byEngine = new LinkedHashMap<EngineSource, Setup>();
+        Stream.concat(
+                        Preflight.targetsLeft(ledger.campaign()).stream().flatMap(target -> target.setups().stream()),
+                        factCheck.unconfirmed().map(Cell::setup).stream())
+                .forEach(setup -> byEngine.putIfAbsent(setup.engine(), setup));
+        return List.copyOf(byEngine.values());
+    }
+
+    public Engine.Log installLog() {
+        return new Engine.Log(
+                store.folder().root().resolve(INSTALL_LOG).toString(), line -> store.log(INSTALL_LOG, line));
+    }
+
+    /** Marks this run's processes. A copy of the folder has the same identity, so the path is part of it. */
+    public String processMark() {
+        try {
+            return new Fingerprint()
+                    .add(identity.id())
+                    .add(store.folder().root().toRealPath().toString())
+                    .hex(16);
+        } catch (IOException e) {
+            throw new SurroundingsException("cannot find " + store.folder().root() + ": " + Store.reason(e) + ".", e);
+        }
+    }
+
+    public void say(String text) {
+        narrator.say(text);
+    }
+
+    /** Writes to the progress log alone. */
+    public void log(String text) {
+        narrator.log(text);
+    }
+
+    /** Measures until nothing is left. Whatever it throws, no server remains and all finished points are stored. */
+    public Ending measure(Engine engine) {
+        Campaign campaign = ledger.campaign();
+        narrator.say(store.folder().root() + ": "
+                + Units.count(
+                        campaign.cells()
+                                .filter(cell -> cell.is(Outcome.State.OK))
+                                .count(),
+                        "point") + " done, " + (campaign.left() == 0 ? "nothing" : "up to " + campaign.left())
+                + " to measure");
+        document.plan().notes().forEach(note -> narrator.say("note: " + note));
+        if (!enginesNeeded().isEmpty()) {
+            store.holdReserve();
+            new Runner(engine, ledger, factCheck, store, narrator, clock).run();
+            narrator.say("finished");
+        }
+        views.flush();
+        store.checkWritable();
+        return ending();
+    }
+
+    private Ending ending() {
+        Scope scope = ledger.campaign().scope();
+        // A target that failed smoke has failed whatever phase is asked of it.
+        List<Cell> asked = ledger.campaign()
+                .cells()
+                .filter(cell -> scope.includes(cell.phase(), cell.target())
+                        || (cell.phase() == Phase.SMOKE && scope.includes(cell.target())))
+                .toList();
+        if (asked.stream().anyMatch(cell -> cell.is(Outcome.State.BLOCKED))) {
+            return Ending.SOME_PUT_OFF;
+        }
+        return asked.stream().anyMatch(cell -> cell.is(Outcome.State.FAILED)) ? Ending.SOME_FAILED : Ending.COMPLETE;
+    }
+
+    public Campaign view() {
+        return ledger.view();
+    }
+
+    public RunState state() {
+        return views.state(view());
+    }
+
+    /** Brings the views up to date. The store stays open. */
+    @Override
+    public void close() {
+        views.flush();
+    }
+}

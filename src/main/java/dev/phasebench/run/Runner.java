@@ -1,0 +1,161 @@
+package dev.phasebench.run;
+
+import dev.phasebench.engine.Engine;
+import dev.phasebench.engine.LaunchException;
+import dev.phasebench.engine.Server;
+import dev.phasebench.load.Meter;
+import dev.phasebench.phase.Campaign;
+import dev.phasebench.phase.Cell;
+import dev.phasebench.plan.Setup;
+import dev.phasebench.report.SetupText;
+import dev.phasebench.result.Attempt;
+import dev.phasebench.result.Cause;
+import dev.phasebench.result.Launch;
+import dev.phasebench.result.Outcome;
+import dev.phasebench.result.PointIds;
+import dev.phasebench.result.SurroundingsException;
+import dev.phasebench.result.Units;
+import dev.phasebench.store.RunFolder;
+import dev.phasebench.store.Store;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Optional;
+import java.util.function.Consumer;
+
+/** Launches a server for the first point that is wanted, measures all that it can serve, and goes on to the next. */
+final class Runner {
+    private static final Duration FIRST_BACK_OFF = Duration.ofSeconds(20);
+    private static final int BACK_OFF_FACTOR = 3;
+
+    private final Engine engine;
+    private final Ledger ledger;
+    private final FactCheck factCheck;
+    private final Store store;
+    private final Narrator narrator;
+    private final Clock clock;
+    private final AttemptIds ids;
+    private Duration backOff = FIRST_BACK_OFF;
+
+    Runner(Engine engine, Ledger ledger, FactCheck factCheck, Store store, Narrator narrator, Clock clock) {
+        this.engine = engine;
+        this.ledger = ledger;
+        this.factCheck = factCheck;
+        this.store = store;
+        this.narrator = narrator;
+        this.clock = clock;
+        ids = new AttemptIds(clock, ledger.campaign().results().attempts());
+    }
+
+    void run() {
+        for (Optional<Cell> next = next(); next.isPresent(); next = next()) {
+            checkpoint();
+            serve(next.get());
+        }
+    }
+
+    private Optional<Cell> next() {
+        return ledger.campaign().wanted().stream().findFirst().or(factCheck::unconfirmed);
+    }
+
+    /** Between points, nothing is lost by stopping. */
+    private void checkpoint() {
+        clock.sleep(Duration.ZERO);
+        store.checkWritable();
+    }
+
+    private void serve(Cell first) {
+        Consumer<String> say = narrator.about(first, ledger.campaign());
+        String logPath = RunFolder.logPath(first.phase(), first.target(), ids.next());
+        Instant startedAt = clock.now().toInstant();
+        say.accept("launching " + SetupText.label(first.target(), first.setup()));
+        try (Server server = engine.launch(
+                first.setup(),
+                first.target().options(),
+                new Engine.Log(logPath, line -> store.log(logPath, line)),
+                say)) {
+            say.accept(describe(server));
+            backOff = FIRST_BACK_OFF;
+            factCheck.confirm(first.setup(), server.facts());
+            // Even a server that has died at once gets its first point, or nothing would count its deaths.
+            Optional<Cell> next = wantedOn(first.setup());
+            while (next.isPresent()) {
+                checkpoint();
+                measure(server, next.get());
+                next = wantedOn(first.setup()).filter(cell -> server.isUsable());
+            }
+        } catch (LaunchException e) {
+            // A shutdown signals the server and us together, and that is no failure of the launch.
+            clock.sleep(Duration.ZERO);
+            if (!first.is(Outcome.State.PENDING)) {
+                throw new SurroundingsException(
+                        "the engine did not start, so its version is unknown. " + e.getMessage() + " Log: "
+                                + store.folder().root().resolve(logPath),
+                        e);
+            }
+            boolean willRetry = record(
+                    first, e.launch(), startedAt, Meter.Reading.of(e.failure()), result -> say.accept("-> " + result));
+            waitOut(e.failure().cause(), willRetry, say);
+        }
+    }
+
+    /** Targets of other names may have the very same set-up. */
+    private Optional<Cell> wantedOn(Setup setup) {
+        PointIds names = ledger.campaign().results().ids();
+        return ledger.campaign().wanted().stream()
+                .filter(cell -> names.of(cell.setup()).equals(names.of(setup)))
+                .findFirst();
+    }
+
+    private void measure(Server server, Cell cell) {
+        Consumer<String> about = narrator.about(cell, ledger.campaign());
+        Consumer<String> say = text -> about.accept(Narrator.load(cell) + " " + text);
+        Instant startedAt = clock.now().toInstant();
+        Meter.Reading reading = server.measure(cell.point(), cell.measure(), say);
+        record(cell, server.launch(), startedAt, reading, result -> say.accept("-> " + result));
+    }
+
+    /** Stores an attempt before telling of it, and returns whether its point is still wanted. */
+    private boolean record(Cell cell, Launch launch, Instant startedAt, Meter.Reading reading, Consumer<String> say) {
+        Campaign before = ledger.campaign();
+        PointIds names = before.results().ids();
+        var attempt = new Attempt(
+                ids.next(),
+                names.of(cell.point()),
+                names.of(cell.setup()),
+                cell.phase(),
+                cell.target().model(),
+                cell.target().variant(),
+                cell.point(),
+                cell.measure(),
+                ledger.facts().about(cell.setup()),
+                launch,
+                startedAt,
+                reading.measurement());
+        ledger.add(attempt, reading.trace());
+        boolean wanted = ledger.campaign().wanted().stream()
+                .anyMatch(other -> other.point().equals(cell.point()));
+        say.accept(narrator.result(attempt, wanted));
+        narrator.choices(before, ledger.campaign());
+        return wanted;
+    }
+
+    /**
+     * An outage or another program's hold on the GPU takes time to pass. A taken port does not: each try has its own.
+     */
+    private void waitOut(Cause cause, boolean willRetry, Consumer<String> say) {
+        if (willRetry && cause.liesInSurroundings() && cause != Cause.PORT_TAKEN) {
+            say.accept("waiting " + Units.duration(backOff));
+            clock.sleep(backOff);
+            backOff = backOff.multipliedBy(BACK_OFF_FACTOR);
+        } else if (!willRetry) {
+            backOff = FIRST_BACK_OFF;
+        }
+    }
+
+    private static String describe(Server server) {
+        Launch launch = server.launch();
+        return "ready after " + Units.duration(Duration.ofMillis(Math.round(1000 * launch.startupS()))) + ": "
+                + server.facts()
+                + (launch.kvCacheTokens() == null ? "" : ", KV cache of " + launch.kvCacheTokens() + " tokens");
+    }
+}

@@ -1,0 +1,58 @@
+package dev.phasebench.run;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.phasebench.phase.Campaign;
+import dev.phasebench.phase.Scope;
+import dev.phasebench.plan.PlanDocument;
+import dev.phasebench.report.ResultsCsv;
+import dev.phasebench.report.RunState;
+import dev.phasebench.result.Json;
+import dev.phasebench.result.Results;
+import dev.phasebench.result.RunIdentity;
+import dev.phasebench.store.RunFolder;
+import dev.phasebench.store.Store;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** Rewrites the CSV and the state file in the background, so that no server waits for them. */
+final class ViewWriter implements Consumer<Results> {
+    private final Store store;
+    private final PlanDocument document;
+    private final RunIdentity identity;
+    private final AtomicReference<@Nullable Results> unwritten = new AtomicReference<>();
+    private CompletableFuture<?> writing = CompletableFuture.completedFuture(true);
+
+    ViewWriter(Store store, PlanDocument document, RunIdentity identity) {
+        this.store = store;
+        this.document = document;
+        this.identity = identity;
+    }
+
+    /** Returns at once. Results that are overtaken before their turn are never written. */
+    @Override
+    public void accept(Results results) {
+        unwritten.set(results);
+        writing = writing.thenRunAsync(this::writeLatest);
+    }
+
+    /** Waits until the views show the last results given. */
+    void flush() {
+        writing.join();
+    }
+
+    RunState state(Campaign view) {
+        return RunState.of(view, document.stored().folder(), identity, null);
+    }
+
+    private void writeLatest() {
+        Results results = unwritten.getAndSet(null);
+        if (results != null) {
+            Campaign view = Campaign.of(document.plan(), results, Scope.VIEW);
+            store.replace(RunFolder.CSV, ResultsCsv.of(view).getBytes(UTF_8));
+            store.replace(RunFolder.STATE, Json.pretty(state(view)).getBytes(UTF_8));
+        }
+    }
+}

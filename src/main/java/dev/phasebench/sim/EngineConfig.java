@@ -1,0 +1,62 @@
+package dev.phasebench.sim;
+
+import dev.phasebench.plan.PlanException;
+import dev.phasebench.plan.ServerArgs;
+
+/** What the simulator takes from the flags of {@code vllm serve}. The limits are summed over data-parallel ranks. */
+record EngineConfig(
+        int maxNumSeqs,
+        int maxBatchedTokens,
+        int maxModelLen,
+        boolean prefixCaching,
+        Drafter drafter,
+        int tensorParallel,
+        int dataParallel) {
+    private static final double STEP_SECONDS = 0.005;
+    private static final double DECODE_SECONDS = 0.000085;
+    private static final double VERIFY_SECONDS = 0.000055;
+    private static final double PREFILL_TOKENS_PER_SECOND = 62_000;
+
+    /** Doubling the GPUs does not quite double the speed. */
+    private static final double TENSOR_PARALLEL_EXPONENT = 0.75;
+
+    /** Throws {@link PlanException} for flags that vLLM would refuse. */
+    static EngineConfig of(ServerArgs args) {
+        int seqs = count(args, ServerArgs.MAX_NUM_SEQS, 256);
+        int batched = count(args, ServerArgs.MAX_BATCHED_TOKENS, Math.max(seqs, 8192));
+        if (batched < seqs) {
+            throw new PlanException("max_num_batched_tokens (" + batched
+                    + ") must be greater than or equal to max_num_seqs (" + seqs + ")");
+        }
+        int ranks = count(args, ServerArgs.DATA_PARALLEL, 1);
+        return new EngineConfig(
+                times(seqs, ranks),
+                times(batched, ranks),
+                args.count(ServerArgs.MAX_MODEL_LEN).orElse(32_768),
+                !args.has("no-enable-prefix-caching"),
+                Drafter.of(args),
+                count(args, ServerArgs.TENSOR_PARALLEL, 1),
+                ranks);
+    }
+
+    static int count(ServerArgs args, String flag, int otherwise) {
+        return args.has(flag)
+                ? args.count(flag)
+                        .orElseThrow(
+                                () -> new PlanException("argument --" + flag + ": expected a positive whole number"))
+                : otherwise;
+    }
+
+    private static int times(int limit, int ranks) {
+        return (int) Math.min(Integer.MAX_VALUE, (long) limit * ranks);
+    }
+
+    /** How long a step takes: a fixed cost for reading the weights, and a cost for each token computed. */
+    double stepSeconds(int decodingRequests, int draftTokens, int prefillTokens) {
+        double fixed = STEP_SECONDS + (draftTokens > 0 ? drafter.stepSeconds() : 0);
+        double perToken = decodingRequests * DECODE_SECONDS
+                + draftTokens * VERIFY_SECONDS
+                + prefillTokens / PREFILL_TOKENS_PER_SECOND;
+        return (fixed + perToken / dataParallel) / Math.pow(tensorParallel, TENSOR_PARALLEL_EXPONENT);
+    }
+}

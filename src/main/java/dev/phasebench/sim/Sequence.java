@@ -1,0 +1,29 @@
+package dev.phasebench.sim;
+
+import java.util.function.IntConsumer;
+
+/** One request inside the scheduler. */
+final class Sequence {
+    final int[] prompt;
+    final String cacheSalt;
+    final int maxTokens;
+
+    /** Hears how many tokens each step gave. */
+    final IntConsumer output;
+
+    int prefilled;
+    int generated;
+    double arrivedSeconds;
+
+    Sequence(int[] prompt, String cacheSalt, int maxTokens, IntConsumer output) {
+        this.prompt = prompt;
+        this.cacheSalt = cacheSalt;
+        this.maxTokens = maxTokens;
+        this.output = output;
+    }
+
+    /** Room for the whole reply is set aside on admission, so nothing is ever preempted. */
+    int kvTokens() {
+        return prompt.length + maxTokens;
+    }
+}

@@ -1,0 +1,44 @@
+# A Phasebench plan. Only `models` is required, and the commented values are the defaults or examples.
+# Check it with `bench orchestrate THIS_FILE --dry-run`, and try every launch with `--phases smoke`.
+
+# name: september             # the run is runs/NAME; by default, this file's name
+# gpus: [0]                   # by default, all that are visible
+# phases: [smoke, sweep, curve, matrix]
+
+engine:
+  # command: [vllm, serve]    # the model, then the flags, are appended
+  # install: [vllm==0.35.0]   # or: a private virtual environment, made once
+  # simulated: true           # or: try the plan with no GPU
+  args:                       # flags of `vllm serve`, for every launch
+    max-model-len: 4096       # must hold the longest input and output below
+  # env: {VLLM_LOGGING_LEVEL: DEBUG}
+  # start_timeout: 30m
+  # stall_timeout: 5m         # no token for this long: the server is hung
+
+models:
+  - model: MODEL_ID
+    variants:                 # ways to serve it, of which one will win
+      base: {}
+      # mtp:
+      #   args: {speculative-config: {method: mtp, num_speculative_tokens: 2}}
+      # fp8-kv:
+      #   args: {kv-cache-dtype: fp8}
+
+workload:                     # for the sweep and the curve; make it like your traffic
+  input_tokens: 2048
+  output_tokens: 500
+
+# measure: {repeats: 3, requests: 100}   # requests for each repeat; by default, 3 for each stream and at least 40
+
+sweep:                        # one launch for each combination; the fastest for each max-num-seqs is kept
+  grid:
+    - {max-num-seqs: 32, max-num-batched-tokens: [8192, 12288, 16384]}
+    - {max-num-seqs: 64, max-num-batched-tokens: [16384, 24576, 32768]}
+
+curve:                        # each kept set-up at rising load, up to its max-num-seqs
+  concurrency: [8, 16, 24, 32, 48, 64]
+
+matrix:                       # the winner at every combination
+  concurrency: [16, 32, 48, 64]
+  input_tokens: [1024, 2048]
+  output_tokens: [1, 10, 50, 100, 250, 500]
