@@ -175,6 +175,7 @@
               <goal>shade</goal>
             </goals>
             <configuration>
+              <createDependencyReducedPom>false</createDependencyReducedPom>
               <outputFile>${project.build.directory}/bench.jar</outputFile>
               <filters>
                 <filter>

@@ -48,7 +48,7 @@ final class Background {
                 }
             }
             spec.commandLine().getErr().print("""
-                    Running in the background as process %d.
+                    Running in the background as process %s.
                       bench status %2$s
                       tail -f %2$s/%3$s
                       bench stop %2$s

@@ -68,7 +68,7 @@ final class OrchestrateCommand implements Callable<Integer> {
 
     private final Map<String, String> environment = System.getenv();
 
-    /** What to print once the run is closed, and the exit status. Absent if the run is to go on in the background. */
+    /** What to print once the run is closed, and the exit status. */
     private record Result(String text, int status) {}
 
     @Override

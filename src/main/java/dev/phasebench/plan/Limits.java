@@ -49,7 +49,7 @@ final class Limits {
                 .ifPresent(context -> reject(
                         layer,
                         ServerArgs.MAX_MODEL_LEN,
-                        ("%d is too short for the %s's %d tokens in and %d out; raise it to %d, or lower"
+                        ("%s is too short for the %s's %s tokens in and %s out; raise it to %s, or lower"
                                         + " %s.input_tokens or output_tokens")
                                 .formatted(context, section, input, output, needed, section)));
     }
