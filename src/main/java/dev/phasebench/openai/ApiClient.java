@@ -27,7 +27,7 @@ import tools.jackson.databind.node.ObjectNode;
 
 /** Talks to one model on a server that we launched. Thread-safe. */
 public final class ApiClient implements Tokenizer {
-    private static final MediaType JSON = MediaType.get("application/json");
+    static final MediaType JSON = MediaType.get("application/json");
     private static final Duration PROBE_TIMEOUT = Duration.ofSeconds(1);
     private static final Duration CALL_TIMEOUT = Duration.ofSeconds(30);
     private static final int MAX_BODY_BYTES = 64 << 20;
@@ -140,7 +140,7 @@ public final class ApiClient implements Tokenizer {
     /** Does all the work of a request short of sending it. */
     public Exchange prepare(CompletionRequest completion) {
         return new Exchange(HTTP.newCall(request("v1/completions")
-                .post(RequestBody.create(completion.body(model), JSON))
+                .post(new OneShotBody(completion.body(model)))
                 .build()));
     }
 

@@ -1,0 +1,137 @@
+package dev.phasebench.cli;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.withinPercentage;
+import static org.awaitility.Awaitility.await;
+
+import dev.phasebench.Tables;
+import dev.phasebench.load.HttpTraffic;
+import dev.phasebench.load.Rehearsal;
+import dev.phasebench.load.Traffic;
+import dev.phasebench.openai.ApiClient;
+import dev.phasebench.openai.ServerMetrics;
+import dev.phasebench.plan.Workload;
+import dev.phasebench.result.RequestRecord;
+import dev.phasebench.workload.Prompts;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.ServerSocket;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.function.UnaryOperator;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.RegisterExtension;
+
+/** Needs a vllm on the PATH, such as the one that .ci/install-engine makes. */
+@Tag("vllm")
+class RealVllmIT {
+    @RegisterExtension
+    final Sandbox box = new Sandbox();
+
+    @Test
+    void allFourPhasesFinishThoughBenchAndThenTheEngineAreKilled() throws IOException {
+        String plan = Files.readString(Path.of("config/cpu.yaml"));
+        String[] shortForm = {
+            "--set",
+            "sweep.grid={max-num-seqs: 4, max-num-batched-tokens: 256}",
+            "--set",
+            "matrix={concurrency: [2, 8], input_tokens: 48, output_tokens: [1, 8]}"
+        };
+        box.environment.remove("XDG_CACHE_HOME");
+
+        box.orchestrate(plan, shortForm).awaitSaying("PASS").signal("KILL");
+        box.awaitNoProcess();
+
+        var bench = box.orchestrate(plan, shortForm).awaitSaying("ready after");
+        box.processes().stream()
+                .filter(process -> Sandbox.proc(process, "comm").startsWith("VLLM::"))
+                .findFirst()
+                .orElseThrow()
+                .destroyForcibly();
+        assertThat(bench.exits(0).err()).contains("will try again after server died");
+        assertThat(bench.out())
+                .contains("vllm serve HuggingFaceTB/SmolLM2-135M-Instruct")
+                .doesNotContain("SIMULATED");
+        assertThat(box.processes()).isEmpty();
+
+        assertThat(box.rows("status=ok"))
+                .hasSize(10)
+                .allSatisfy(row -> assertThat(row)
+                        .containsEntry("engine", "vllm")
+                        .containsEntry("prefix_cache_hit_rate", "0")
+                        .hasEntrySatisfying(
+                                "warnings", warnings -> assertThat(warnings).doesNotContain("length")));
+        assertThat(box.rows("variant=ngram", "phase=sweep"))
+                .singleElement()
+                .satisfies(
+                        row -> assertThat(Tables.number(row, "kv_cache_tokens")).isPositive());
+        assertThat(Tables.cells(box.rows("variant=ngram"), "spec_acceptance_rate"))
+                .anyMatch(rate -> !rate.isEmpty());
+    }
+
+    @Test
+    void theClientsTotalsAndLatencyAgreeWithTheServersOwn() throws IOException {
+        box.environment.remove("XDG_CACHE_HOME");
+        box.environment.put("VLLM_NO_USAGE_STATS", "1");
+        int port;
+        try (var free = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
+            port = free.getLocalPort();
+        }
+        String model = "HuggingFaceTB/SmolLM2-135M-Instruct";
+        var server = box.start(
+                "vllm",
+                "serve",
+                model,
+                "--host=127.0.0.1",
+                "--port=" + port,
+                "--max-model-len=512",
+                "--enforce-eager",
+                "--dtype=float32");
+        var client = new ApiClient(port, model, null);
+        Rehearsal.run();
+        await().atMost(Duration.ofMinutes(5))
+                .failFast(() -> !server.process().isAlive())
+                .until(client::isHealthy);
+        var traffic = new HttpTraffic(
+                client,
+                new Prompts(client),
+                new Workload(Workload.Prompts.TEXT, 77, 24, null),
+                UnaryOperator.identity());
+
+        batch(traffic);
+        ServerMetrics before = settled(client, 8);
+        List<RequestRecord> records =
+                Stream.of(batch(traffic), batch(traffic)).flatMap(List::stream).toList();
+        ServerMetrics after = settled(client, 24);
+
+        assertThat(records)
+                .allMatch(record -> record.succeeded() && record.promptTokens() == 77 && record.outputTokens() == 24);
+        assertThat(after.growth(before, "prompt_tokens_total")).contains(16.0 * 77);
+        assertThat(after.growth(before, "generation_tokens_total")).contains(16.0 * 24);
+        double ours =
+                records.stream().mapToLong(RequestRecord::e2elNanos).average().orElseThrow() / 1e9;
+        double theirs = after.growth(before, "e2e_request_latency_seconds_sum").orElseThrow() / 16;
+        System.out.println("mean latency in s: client " + ours + ", server " + theirs);
+        assertThat(ours).isCloseTo(theirs, withinPercentage(2));
+    }
+
+    private static List<RequestRecord> batch(Traffic traffic) {
+        IntStream.range(0, 8).mapToObj(i -> traffic.prepare(24)).toList().forEach(Traffic.Call::send);
+        return Stream.generate(
+                        () -> traffic.awaitEnd(Sandbox.PATIENCE).orElseThrow().record())
+                .limit(8)
+                .toList();
+    }
+
+    private static ServerMetrics settled(ApiClient client, int requests) {
+        return await().until(
+                        client::metrics,
+                        metrics ->
+                                metrics.get("e2e_request_latency_seconds_count").orElse(0.0) == requests);
+    }
+}

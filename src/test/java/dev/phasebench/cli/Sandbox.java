@@ -1,0 +1,196 @@
+package dev.phasebench.cli;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.stream.Collectors.joining;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
+import dev.phasebench.Tables;
+import dev.phasebench.plan.Shell;
+import dev.phasebench.result.Attempt;
+import dev.phasebench.store.RunFolder;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.attribute.PosixFilePermissions;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.UUID;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.Stream;
+import java.util.zip.GZIPInputStream;
+import org.apache.commons.io.file.PathUtils;
+import org.junit.jupiter.api.extension.AfterEachCallback;
+import org.junit.jupiter.api.extension.BeforeEachCallback;
+import org.junit.jupiter.api.extension.ExtensionContext;
+
+/**
+ * A folder in which to run the packaged command. It marks the processes that come of that, and ends any that remain.
+ */
+final class Sandbox implements BeforeEachCallback, AfterEachCallback {
+    static final Duration PATIENCE = Duration.ofMinutes(2);
+
+    /** One launch and three short points. */
+    static final String SMALL_PLAN = """
+        engine: {simulated: true, args: {max-num-seqs: 8}}
+        models: [m]
+        phases: [curve]
+        workload: {input_tokens: 64, output_tokens: 8}
+        measure: {repeats: 2, requests: 8}
+        curve: {concurrency: [2, 4]}
+        """;
+
+    private static final List<String> BENCH = List.of(
+            Path.of(System.getProperty("java.home"), "bin/java").toString(),
+            "-XX:TieredStopAtLevel=1",
+            "-jar",
+            Path.of("target/bench.jar").toAbsolutePath().toString());
+    private static final String MARK = "SANDBOX_OF_TEST";
+
+    final Map<String, String> environment = new HashMap<>(System.getenv());
+    private final String id = UUID.randomUUID().toString();
+    private Path folder;
+
+    /** A command that has been started. */
+    record Invocation(Process process, Path outFile, Path errFile) {
+        String out() {
+            return read(outFile);
+        }
+
+        String err() {
+            return read(errFile);
+        }
+
+        Invocation awaitSaying(String text) {
+            await().atMost(PATIENCE)
+                    .pollInterval(Duration.ofMillis(10))
+                    .until(() -> err().contains(text) || !process.isAlive());
+            assertThat(err()).contains(text);
+            return this;
+        }
+
+        Invocation exits(int status) {
+            assertThat(process.onExit().orTimeout(8, TimeUnit.MINUTES).join().exitValue())
+                    .as("%s%s", err(), out())
+                    .isEqualTo(status);
+            assertThat(err()).doesNotContain("\tat ");
+            return this;
+        }
+
+        Invocation signal(String name) throws IOException {
+            new ProcessBuilder("sh", "-c", "kill -" + name + " " + process.pid())
+                    .start()
+                    .onExit()
+                    .join();
+            return this;
+        }
+    }
+
+    @Override
+    public void beforeEach(ExtensionContext context) throws IOException {
+        folder = Files.createTempDirectory("bench test").toRealPath();
+        environment.put("XDG_CACHE_HOME", path("cache").toString());
+    }
+
+    @Override
+    public void afterEach(ExtensionContext context) throws IOException {
+        await().pollDelay(Duration.ZERO)
+                .until(() -> processes().stream()
+                                .filter(ProcessHandle::destroyForcibly)
+                                .count()
+                        == 0);
+        PathUtils.deleteDirectory(folder);
+    }
+
+    Path path(String name) {
+        return folder.resolve(name);
+    }
+
+    Path write(String name, String text) throws IOException {
+        Files.createDirectories(path(name).getParent());
+        return Files.writeString(path(name), text);
+    }
+
+    /** An executable shell script, in which the word SIMULATE starts the simulator. */
+    Path script(String name, String body) throws IOException {
+        return Files.setPosixFilePermissions(
+                write(name, "#!/bin/sh\n" + body.replace("SIMULATE", Shell.line(Map.of(), BENCH) + " simulate")),
+                PosixFilePermissions.fromString("rwxr-xr-x"));
+    }
+
+    Invocation orchestrate(String plan, String... options) throws IOException {
+        write("plan.yaml", plan);
+        return bench(Stream.concat(Stream.of("orchestrate", "plan.yaml", "--out", "run"), Stream.of(options))
+                .toArray(String[]::new));
+    }
+
+    Invocation bench(String... arguments) throws IOException {
+        return start(Stream.concat(BENCH.stream(), Stream.of(arguments)).toArray(String[]::new));
+    }
+
+    Invocation start(String... command) throws IOException {
+        Path out = Files.createTempFile(folder, "out", ".txt");
+        Path err = Files.createTempFile(folder, "err", ".txt");
+        var builder = new ProcessBuilder(command)
+                .directory(folder.toFile())
+                .redirectOutput(out.toFile())
+                .redirectError(err.toFile());
+        builder.environment().clear();
+        builder.environment().putAll(environment);
+        builder.environment().put(MARK, id);
+        return new Invocation(builder.start(), out, err);
+    }
+
+    List<Map<String, String>> rows(String... conditions) {
+        return Tables.where(Tables.read(path("run/" + RunFolder.CSV)), conditions);
+    }
+
+    List<Attempt> attempts() {
+        return new RunFolder(path("run")).read().attempts();
+    }
+
+    List<ProcessHandle> processes() {
+        return ProcessHandle.allProcesses()
+                .filter(process -> proc(process, "environ").contains(MARK + "=" + id))
+                .toList();
+    }
+
+    /** The 15 s are the product's promise. */
+    void awaitNoProcess() {
+        await().atMost(Duration.ofSeconds(15))
+                .pollDelay(Duration.ZERO)
+                .untilAsserted(() -> assertThat(processes()).isEmpty());
+    }
+
+    /** Everything in the run folder, and all that the commands printed. */
+    String everythingWritten() throws IOException {
+        try (Stream<Path> files = Files.walk(folder)) {
+            return files.filter(Files::isRegularFile)
+                    .filter(file ->
+                            file.startsWith(path("run")) || file.toString().endsWith(".txt"))
+                    .map(Sandbox::read)
+                    .collect(joining("\n"));
+        }
+    }
+
+    static String proc(ProcessHandle process, String file) {
+        try {
+            return Files.readString(Path.of("/proc/" + process.pid(), file), ISO_8859_1);
+        } catch (IOException e) {
+            return "";
+        }
+    }
+
+    static String read(Path file) {
+        try (InputStream in = Files.newInputStream(file)) {
+            return new String((file.toString().endsWith(".gz") ? new GZIPInputStream(in) : in).readAllBytes(), UTF_8);
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+}

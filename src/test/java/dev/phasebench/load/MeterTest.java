@@ -1,0 +1,132 @@
+package dev.phasebench.load;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.withinPercentage;
+
+import dev.phasebench.openai.ServerMetrics;
+import dev.phasebench.plan.Plans;
+import dev.phasebench.result.Cause;
+import dev.phasebench.result.Figures;
+import dev.phasebench.result.RequestRecord;
+import dev.phasebench.result.ServerFigures;
+import dev.phasebench.result.Trace;
+import dev.phasebench.result.Warning;
+import dev.phasebench.sim.VirtualClock;
+import dev.phasebench.sim.VirtualTraffic;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
+
+class MeterTest {
+    private final VirtualClock clock = new VirtualClock();
+    private final VirtualTraffic traffic =
+            new VirtualTraffic(Plans.setup("").args(), VirtualTraffic.knobs(0, 0), 2048, clock);
+
+    @Test
+    void aShortWindowAgreesWithALongOne() {
+        Figures brief = measure(32, 40).measurement().figures();
+        Figures thorough = measure(32, 2000).measurement().figures();
+        assertThat(brief.outputThroughput().mean())
+                .isCloseTo(thorough.outputThroughput().mean(), withinPercentage(2));
+        // The 32 first prompts together take a second. A sample that waited for them would show it.
+        assertThat(brief.ttftMs().p99()).isLessThan(300);
+    }
+
+    @Test
+    void throughputAndLatencyObeyLittlesLaw() {
+        Figures figures = measure(16, 500).measurement().figures();
+        assertThat(figures.requestThroughput() * figures.e2elMs().mean() / 1000).isCloseTo(16, withinPercentage(1));
+    }
+
+    @Test
+    void theLoadStaysUpUntilEverySampleHasEnded() {
+        Trace trace = measure(8, 30).trace();
+        assertThat(trace.samples())
+                .hasSize(30)
+                .allMatch(sample -> sample.succeeded()
+                        && sample.outputTokens() == 200
+                        && sample.sentNanos() >= trace.window().startNanos());
+        assertThat(trace.tail()).hasSizeGreaterThanOrEqualTo(7).noneMatch(RequestRecord::failed);
+    }
+
+    @Test
+    void oneFailureInAHundredIsAWarningAndMoreFailThePoint() {
+        traffic.refuses = number -> number == 50;
+        assertThat(measure(4, 100).measurement().warnings())
+                .extracting(Warning::kind)
+                .containsExactly(Warning.Kind.FAILED_REQUESTS);
+        traffic.refuses = number -> number % 50 == 0;
+        assertThat(measure(4, 100).measurement().failure().describe()).contains("requests failed", "HTTP 500: refused");
+    }
+
+    @Test
+    void aSilentServerIsHungAfterTheStallTimeout() {
+        traffic.ignores = number -> true;
+        assertThat(measure(4, 100).measurement().failure().cause()).isEqualTo(Cause.SERVER_HUNG);
+        assertThat(clock.elapsed().toSeconds()).isEqualTo(60);
+    }
+
+    @Test
+    void oneStuckStreamCannotHoldThePointForEver() {
+        traffic.ignores = number -> number == 50;
+        assertThat(measure(4, 100).measurement().warnings())
+                .anyMatch(warning -> warning.detail().contains("while others were served"));
+    }
+
+    @Test
+    void figuresFollowTheirFormulas() {
+        // Two seconds in two repeats. The second request fails, and so counts for nothing.
+        var good = new RequestRecord(
+                0,
+                millis(3000),
+                new long[] {millis(1000), millis(1500), millis(2000)},
+                new int[] {1, 4, 4},
+                91,
+                "length",
+                null);
+        var trace = new Trace(
+                List.of(), List.of(good, good.withError("error")), List.of(), new Trace.Window(0, millis(2000)));
+        Figures figures = SteadyState.figures(trace, 2, ServerFigures.UNKNOWN);
+        assertThat(figures.repeatThroughputs()).containsExactly(1.0, 8.0);
+        assertThat(List.of(
+                        figures.requestThroughput(),
+                        figures.totalTokenThroughput(),
+                        figures.ttftMs().mean(),
+                        figures.tpotMs().mean(),
+                        figures.itlMs().p99(),
+                        figures.e2elMs().mean()))
+                .containsExactly(0.5, 50.0, 1000.0, 125.0, 500.0, 2000.0);
+        assertThat(Doubts.about(
+                        new Load(4, 90, 256, 2, 2, Duration.ZERO),
+                        trace,
+                        new ServerFigures(null, null, 0.1, 3L),
+                        new ServerMetrics(Map.of("num_requests_running", 9.0))))
+                .extracting(Warning::kind)
+                .containsExactly(
+                        Warning.Kind.WRONG_INPUT_LENGTH,
+                        Warning.Kind.WRONG_OUTPUT_LENGTH,
+                        Warning.Kind.FAILED_REQUESTS,
+                        Warning.Kind.PREFIX_CACHE_HITS,
+                        Warning.Kind.PREEMPTIONS,
+                        Warning.Kind.CLIENT_LIMITED,
+                        Warning.Kind.OTHER_TRAFFIC);
+    }
+
+    @Test
+    void theRehearsalRunsTheWholePath() {
+        assertThat(Rehearsal.run().orElseThrow().measurement().completed()).isGreaterThan(200);
+    }
+
+    private Meter.Reading measure(int concurrency, int requests) {
+        return Meter.measure(
+                traffic,
+                new Load(concurrency, 2048, 200, 2, requests, Duration.ofMinutes(1)),
+                List.of(),
+                (sampled, wanted) -> true);
+    }
+
+    private static long millis(long millis) {
+        return millis * 1_000_000;
+    }
+}

@@ -1,0 +1,117 @@
+package dev.phasebench.phase;
+
+import static dev.phasebench.Tables.cells;
+import static dev.phasebench.Tables.number;
+import static dev.phasebench.Tables.where;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.within;
+
+import dev.phasebench.Tables;
+import dev.phasebench.plan.Phase;
+import dev.phasebench.plan.Plan;
+import dev.phasebench.plan.PlanDocument;
+import dev.phasebench.plan.Plans;
+import dev.phasebench.result.Attempt;
+import dev.phasebench.result.Attempts;
+import dev.phasebench.result.Facts;
+import dev.phasebench.result.Outcome;
+import dev.phasebench.result.Results;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+
+/** Gives the phases of config/campaign.yaml the figures of the real campaign, and expects its choices. */
+class ReferenceCampaignTest {
+    private static final String[] PAIR = {"model", "variant", "max_num_seqs", "max_num_batched_tokens"};
+    private static final List<Map<String, String>> SWEEP = Tables.campaign("sweep");
+    private static final List<Map<String, String>> CURVE = Tables.campaign("curve");
+
+    @Test
+    void theSweepKeepsTheSamePairs() {
+        Campaign campaign = replay(SWEEP, "phases=[sweep]");
+        assertThat(campaign.left()).isZero();
+        assertThat(chosen(campaign, Choice.Kind.KEPT).map(ReferenceCampaignTest::pair))
+                .hasSize(22)
+                .containsExactlyElementsOf(cells(where(SWEEP, "kept=true"), PAIR));
+    }
+
+    @Test
+    void theCurveMeasuresTheSamePointsAndFindsTheSameBest() {
+        Campaign campaign = curves();
+        assertThat(campaign.cells().filter(cell -> cell.phase() == Phase.CURVE && cell.is(Outcome.State.OK)))
+                .hasSameSizeAs(CURVE);
+        assertThat(chosen(campaign, Choice.Kind.BEST)
+                        .map(cell -> pair(cell) + " " + cell.point().concurrency()))
+                .hasSize(6)
+                .containsExactlyElementsOf(cells(
+                        where(CURVE, "best=true"),
+                        "model",
+                        "variant",
+                        "max_num_seqs",
+                        "max_num_batched_tokens",
+                        "concurrency"));
+    }
+
+    @Test
+    void theWinnersHaveTheLoggedScores() {
+        List<Choice> winners = curves().standings().stream()
+                .map(Standing::winner)
+                .filter(Objects::nonNull)
+                .toList();
+        assertThat(winners)
+                .extracting(winner -> winner.chosen().target().label())
+                .containsExactly("qwen3.6-35b-a3b-fp8::mtp", "qwen3.5-4b::mtp");
+        assertThat(winners.stream()
+                        .flatMap(winner -> winner.candidates().stream())
+                        .mapToDouble(Choice.Candidate::score)
+                        .toArray())
+                .containsExactly(new double[] {-0.68, 1.00, -0.18, 0.42, 0.92, -1.00}, within(0.005));
+    }
+
+    /** The log has the point that sweep and curve share twice, so here the sweep runs at a level that no curve has. */
+    private static Campaign curves() {
+        return replay(CURVE, "sweep.concurrency=31", "phases=[sweep, curve]");
+    }
+
+    private static Campaign replay(List<Map<String, String>> table, String... assignments) {
+        Plan plan = PlanDocument.read(Path.of("config/campaign.yaml"), List.of(assignments), Plans.ENVIRONMENT)
+                .plan();
+        var attempts = new ArrayList<Attempt>();
+        for (Phase phase : plan.phases()) {
+            Campaign.of(plan, new Results(Facts.NONE, attempts), Scope.VIEW)
+                    .cells()
+                    .filter(cell -> cell.phase() == phase)
+                    .forEach(cell -> (phase == Phase.SWEEP ? SWEEP : table)
+                            .stream()
+                                    .filter(row -> cells(List.of(row), PAIR).contains(pair(cell)))
+                                    .filter(row -> phase == Phase.SWEEP
+                                            || number(row, "concurrency")
+                                                    == cell.point().concurrency())
+                                    .forEach(row -> attempts.add(Attempts.measured(
+                                            cell,
+                                            number(row, "output_throughput"),
+                                            phase == Phase.SWEEP ? 1 : number(row, "p99_e2el_ms")))));
+        }
+        return Campaign.of(plan, new Results(Facts.NONE, attempts), Scope.VIEW);
+    }
+
+    private static Stream<Cell> chosen(Campaign campaign, Choice.Kind kind) {
+        return campaign.steps()
+                .flatMap(step -> step.choices().stream())
+                .filter(choice -> choice.kind() == kind)
+                .map(Choice::chosen);
+    }
+
+    private static String pair(Cell cell) {
+        return String.join(
+                " ",
+                cell.target().model(),
+                cell.target().variant(),
+                Integer.toString(cell.setup().maxNumSeqs()),
+                cell.setup().args().value("max-num-batched-tokens").orElseThrow());
+    }
+}

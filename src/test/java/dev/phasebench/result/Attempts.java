@@ -1,0 +1,52 @@
+package dev.phasebench.result;
+
+import dev.phasebench.phase.Cell;
+import dev.phasebench.stats.Estimate;
+import dev.phasebench.stats.Summary;
+import java.time.Instant;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicLong;
+
+/** Made-up attempts, each later than the last. */
+public final class Attempts {
+    private static final AtomicLong SERIAL = new AtomicLong();
+
+    private Attempts() {}
+
+    public static Attempt measured(Cell cell, double throughput, double p99Ms) {
+        var latency = new Summary(100, p99Ms, p99Ms, p99Ms, p99Ms);
+        var figures = new Figures(
+                10,
+                1,
+                Estimate.of(throughput),
+                List.of(throughput),
+                throughput,
+                latency,
+                null,
+                null,
+                latency,
+                ServerFigures.UNKNOWN);
+        return of(cell, true, new Measurement(100, 0, figures, null, List.of()));
+    }
+
+    public static Attempt failedLaunch(Cell cell, Cause cause) {
+        return of(cell, false, Measurement.of(new Failure(cause, "evidence", "Fix.")));
+    }
+
+    private static Attempt of(Cell cell, boolean ready, Measurement measurement) {
+        var ids = new PointIds(Facts.NONE);
+        return new Attempt(
+                Long.toString(1_000_000 + SERIAL.incrementAndGet()),
+                ids.of(cell.point()),
+                ids.of(cell.setup()),
+                cell.phase(),
+                cell.target().model(),
+                cell.target().variant(),
+                cell.point(),
+                cell.measure(),
+                Facts.NONE,
+                new Launch(List.of(), "log", ready, 1, null),
+                Instant.EPOCH,
+                measurement);
+    }
+}

@@ -1,0 +1,81 @@
+package dev.phasebench.result;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.phasebench.plan.EngineSource;
+import dev.phasebench.plan.Plans;
+import dev.phasebench.plan.Workload;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.Random;
+import java.util.Set;
+import java.util.stream.Stream;
+import net.jqwik.api.ForAll;
+import net.jqwik.api.Property;
+import net.jqwik.api.constraints.IntRange;
+import net.jqwik.api.constraints.Size;
+import org.junit.jupiter.api.Test;
+
+class PointIdsTest {
+    private static final Workload WORKLOAD = new Workload(Workload.Prompts.TEXT, 2048, 500, null);
+    private static final Facts FACTS = new Facts(Map.of(), List.of("H100"), Map.of())
+            .withEngine(EngineSource.DEFAULT, new EngineFacts("0.35.0", false));
+
+    @Test
+    void idsNeverChange() {
+        assertThat(id("max-num-seqs: 32, speculative-config: {method: mtp, num_speculative_tokens: 2}", FACTS))
+                .isEqualTo("p1042f3e390ac7d8");
+    }
+
+    @Test
+    void whatFiguresDoNotDependOnStaysOut() {
+        assertThat(id("port: 9, host: 0.0.0.0, served-model-name: x, api-key: k, gpu_memory_utilization: 0.90", FACTS))
+                .isEqualTo(id("gpu-memory-utilization: '0.9'", FACTS));
+    }
+
+    @Test
+    void theEngineAndTheGpuAreIn() {
+        assertThat(List.of(
+                        id("", FACTS),
+                        id("", FACTS.withEngine(EngineSource.DEFAULT, new EngineFacts("0.36.0", false))),
+                        id("", new Facts(FACTS.engines(), List.of("A100"), Map.of())),
+                        id("revision: 1.1", FACTS),
+                        id("revision: 1.10", FACTS)))
+                .doesNotHaveDuplicates();
+    }
+
+    @Test
+    void aLocalFileEntersByItsContentAndNotItsPath() {
+        var facts =
+                new Facts(Map.of(), List.of(), Map.of("./a", "sha256:1", "./moved", "sha256:1", "./other", "sha256:2"));
+        assertThat(id("tokenizer: ./a", facts))
+                .isEqualTo(id("tokenizer: ./moved", facts))
+                .isNotEqualTo(id("tokenizer: ./other", facts));
+    }
+
+    @Property(seed = "3")
+    void theOrderOfFlagsAndOfTheirKeysDoesNotMatter(@ForAll long seed) {
+        var flags = new ArrayList<>(List.of("a: 1", "b: true", "c: [x, y]", "d: {p: 1, q: 2}"));
+        String expected = id(String.join(", ", flags), FACTS);
+        Collections.shuffle(flags, new Random(seed));
+        assertThat(id(String.join(", ", flags).replace("p: 1, q: 2", "q: 2, p: 1"), FACTS))
+                .isEqualTo(expected);
+    }
+
+    @Property(seed = "4")
+    void idsAreEqualOnlyForEqualPoints(@ForAll @Size(8) List<@IntRange(min = 1, max = 2) Integer> numbers) {
+        List<Point> points = Stream.of(numbers.subList(0, 4), numbers.subList(4, 8))
+                .map(own -> new Point(
+                        Plans.setup("max-num-seqs: " + own.get(0)),
+                        WORKLOAD.withLengths(own.get(1), own.get(2)),
+                        own.get(3)))
+                .toList();
+        assertThat(points.stream().map(new PointIds(FACTS)::of).distinct()).hasSameSizeAs(Set.copyOf(points));
+    }
+
+    private static String id(String flags, Facts facts) {
+        return new PointIds(facts).of(new Point(Plans.setup(flags), WORKLOAD, 32));
+    }
+}

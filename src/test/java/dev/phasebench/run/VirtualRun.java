@@ -1,0 +1,97 @@
+package dev.phasebench.run;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.phasebench.Tables;
+import dev.phasebench.plan.Phase;
+import dev.phasebench.plan.PlanDocument;
+import dev.phasebench.plan.Plans;
+import dev.phasebench.plan.Target;
+import dev.phasebench.result.Facts;
+import dev.phasebench.result.Json;
+import dev.phasebench.sim.VirtualEngine;
+import dev.phasebench.store.Disk;
+import dev.phasebench.store.LocalDisk;
+import dev.phasebench.store.RunFolder;
+import dev.phasebench.store.Store;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.EnumSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.Consumer;
+import java.util.function.Predicate;
+import tools.jackson.databind.JsonNode;
+
+/** A run folder, and invocations on it against the simulator in virtual time. Its fields are the next one's options. */
+public final class VirtualRun {
+    /** Two variants and four set-ups each, far enough apart that no choice is close. */
+    public static final String PLAN = """
+        engine: {simulated: true}
+        models:
+          - model: m
+            variants:
+              base: {}
+              mtp: {args: {speculative-config: {method: mtp, num_speculative_tokens: 2}}}
+        workload: {input_tokens: 256, output_tokens: 32}
+        measure: {repeats: 2, requests: 16}
+        sweep: {grid: {max-num-seqs: [4, 8], max-num-batched-tokens: [32, 2048]}}
+        curve: {concurrency: [2, 4]}
+        matrix: {concurrency: [2, 16], input_tokens: 64, output_tokens: [1, 8]}
+        """;
+
+    public final RunFolder folder;
+    public final List<String> said = new ArrayList<>();
+    public VirtualEngine engine;
+    public Disk disk = new LocalDisk();
+    public List<String> gpus = List.of();
+    public Set<Phase> phases = EnumSet.allOf(Phase.class);
+    public Predicate<Target> targets = target -> true;
+    public boolean retryFailed;
+    public boolean remeasure;
+    private final Path home;
+
+    public VirtualRun(Path home) {
+        this.home = home;
+        folder = new RunFolder(home.resolve("run"));
+    }
+
+    public Run.Ending invoke(String plan, String... assignments) {
+        return invoke(plan, engine -> {}, assignments);
+    }
+
+    /** One invocation, on a new engine that {@code setUp} may give faults. */
+    public Run.Ending invoke(String plan, Consumer<VirtualEngine> setUp, String... assignments) {
+        engine = new VirtualEngine();
+        setUp.accept(engine);
+        said.clear();
+        PlanDocument document = Plans.document(home, plan, assignments);
+        try (Store store = Store.open(folder, disk);
+                var run = new Run(
+                        store,
+                        document,
+                        new Wishes(phases, targets, retryFailed, remeasure),
+                        engine.clock,
+                        said::add)) {
+            run.begin(new Facts(Map.of(), gpus, Map.of()));
+            return run.measure(engine);
+        } finally {
+            assertThat(engine.serversUp).as("servers left up").isZero();
+        }
+    }
+
+    /** The CSV's rows that meet each {@code column=value}. */
+    public List<Map<String, String>> rows(String... conditions) {
+        return Tables.where(Tables.read(folder.root().resolve(RunFolder.CSV)), conditions);
+    }
+
+    /** What a run has found, without the figures. */
+    public List<String> outline() {
+        return Tables.cells(rows(), "point_id", "phase", "variant", "status", "selected", "in_plan");
+    }
+
+    public JsonNode state() {
+        return Json.MAPPER.readTree(folder.root().resolve(RunFolder.STATE));
+    }
+}

@@ -1,0 +1,29 @@
+package dev.phasebench.sim;
+
+import dev.phasebench.engine.StopSignal;
+import dev.phasebench.run.Clock;
+import java.time.Duration;
+import java.time.ZonedDateTime;
+
+/** Time that passes only when someone waits. */
+public final class VirtualClock implements Clock {
+    private static final ZonedDateTime START = ZonedDateTime.parse("2026-09-27T00:00:00Z");
+
+    public final StopSignal stop = new StopSignal();
+    long nanos;
+
+    @Override
+    public ZonedDateTime now() {
+        return START.plusNanos(nanos);
+    }
+
+    @Override
+    public void sleep(Duration duration) {
+        stop.check();
+        nanos += duration.toNanos();
+    }
+
+    public Duration elapsed() {
+        return Duration.ofNanos(nanos);
+    }
+}

@@ -1,0 +1,142 @@
+package dev.phasebench.sim;
+
+import dev.phasebench.load.Traffic;
+import dev.phasebench.openai.ServerMetrics;
+import dev.phasebench.plan.ServerArgs;
+import dev.phasebench.result.RequestRecord;
+import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Optional;
+import java.util.Queue;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.IntPredicate;
+
+/** Requests to the simulator's scheduler in virtual time, with no network and no thread. */
+public final class VirtualTraffic implements Traffic {
+    private final Scheduler scheduler;
+    private final VirtualClock clock;
+    private final int[] prompt;
+    private final Queue<Ended> ended = new ArrayDeque<>();
+    private Scheduler.Step step;
+    private long stepEndNanos;
+    private int prepared;
+
+    /** Which requests, by number, are answered with an error. */
+    public IntPredicate refuses = number -> false;
+
+    /** Which requests, by number, are never answered. */
+    public IntPredicate ignores = number -> false;
+
+    public VirtualTraffic(ServerArgs args, Knobs knobs, int inputTokens, VirtualClock clock) {
+        // No two requests would share a prefix, so hashing their blocks would only be slow.
+        scheduler = new Scheduler(EngineConfig.of(args.with("no-enable-prefix-caching", List.of())), knobs);
+        this.clock = clock;
+        prompt = new int[inputTokens];
+    }
+
+    public static Knobs knobs(double noise, long seed) {
+        return new Knobs(1, noise, seed, Duration.ZERO, "1", Knobs.DEFAULT.kvCacheTokens(), null, null);
+    }
+
+    @Override
+    public long nowNanos() {
+        return clock.nanos;
+    }
+
+    @Override
+    public Call prepare(int outputTokens) {
+        return new VirtualCall(prepared++, outputTokens);
+    }
+
+    @Override
+    public Optional<Ended> awaitEnd(Duration limit) {
+        long deadline = clock.nanos + limit.toNanos();
+        while (ended.isEmpty() && clock.nanos < deadline) {
+            beginStep();
+            clock.nanos = step == null ? deadline : Math.min(deadline, stepEndNanos);
+            if (step != null && clock.nanos == stepEndNanos) {
+                scheduler.end(step, clock.nanos / 1e9);
+                step = null;
+                // As on a real server, the next step does not wait for the client's next request.
+                beginStep();
+            }
+        }
+        return Optional.ofNullable(ended.poll());
+    }
+
+    @Override
+    public CompletableFuture<ServerMetrics> scrape() {
+        return CompletableFuture.completedFuture(new ServerMetrics(scheduler.metrics()));
+    }
+
+    private void beginStep() {
+        if (step == null && !scheduler.isIdle()) {
+            step = scheduler.begin();
+            stepEndNanos = clock.nanos + (long) (step.seconds() * 1e9);
+        }
+    }
+
+    private final class VirtualCall implements Call {
+        private final int number;
+        private final Sequence sequence;
+        private final long[] chunkNanos;
+        private final int[] chunkTokens;
+        private int chunks;
+        private long sentNanos;
+        private boolean over;
+
+        VirtualCall(int number, int outputTokens) {
+            this.number = number;
+            sequence = new Sequence(prompt, "", outputTokens, this::receive);
+            chunkNanos = new long[outputTokens];
+            chunkTokens = new int[outputTokens];
+        }
+
+        @Override
+        public void send() {
+            sentNanos = clock.nanos;
+            if (refuses.test(number)) {
+                end("HTTP 500: refused");
+            } else if (!ignores.test(number)) {
+                scheduler.add(sequence, clock.nanos / 1e9);
+            }
+        }
+
+        @Override
+        public void cancel() {
+            scheduler.remove(sequence);
+            end(RequestRecord.CANCELLED);
+        }
+
+        @Override
+        public long lastOutputNanos() {
+            return chunks == 0 ? Long.MIN_VALUE : chunkNanos[chunks - 1];
+        }
+
+        private void receive(int tokens) {
+            chunkNanos[chunks] = clock.nanos;
+            chunkTokens[chunks++] = tokens;
+            if (sequence.generated == sequence.maxTokens) {
+                end(null);
+            }
+        }
+
+        private void end(String error) {
+            if (!over) {
+                over = true;
+                ended.add(new Ended(
+                        this,
+                        new RequestRecord(
+                                sentNanos,
+                                clock.nanos,
+                                Arrays.copyOf(chunkNanos, chunks),
+                                Arrays.copyOf(chunkTokens, chunks),
+                                prompt.length,
+                                "length",
+                                error)));
+            }
+        }
+    }
+}
