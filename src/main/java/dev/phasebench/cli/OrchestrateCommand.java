@@ -102,15 +102,18 @@ final class OrchestrateCommand implements Callable<Integer> {
                 Store store = Store.open(folder, new LocalDisk());
                 var run = new Run(store, document, wishes, Clock.system(signals.stop()), console)) {
             try {
-                run.begin(observed);
+                run.check(observed);
                 Engine engine = LocalEngines.provide(run, document, gpus, install, signals.stop(), environment);
+                run.begin();
                 boolean handOver =
                         detach && !inBackground && !run.enginesNeeded().isEmpty();
                 result = handOver ? Optional.empty() : Optional.of(finish(run, run.measure(engine), wishes, folder));
             } catch (StopSignal.StoppedException e) {
-                run.say("interrupted, with every finished point stored. To go on, run the same command, or:"
-                        + " bench orchestrate "
-                        + Shell.word(folder.root().toString()));
+                run.say("interrupted, with every finished point stored. To go on, run the same command"
+                        + (scopeOptions.areGiven()
+                                ? ""
+                                : ", or: bench orchestrate "
+                                        + Shell.word(folder.root().toString())));
                 return signals.exitStatus();
             } catch (RuntimeException e) {
                 // In the background, the progress log is all that the user has.

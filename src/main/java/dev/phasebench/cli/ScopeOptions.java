@@ -42,6 +42,10 @@ final class ScopeOptions {
             description = "Go on with another engine version or GPU model, and measure the affected points again.")
     private boolean remeasure;
 
+    boolean areGiven() {
+        return !phases.isEmpty() || !only.isEmpty() || !skip.isEmpty() || retryFailed || remeasure;
+    }
+
     Wishes wishes(Plan plan) {
         Predicate<Target> wanted = only.isEmpty() ? target -> true : matcher("--only", only, plan);
         Predicate<Target> targets = wanted.and(matcher("--skip", skip, plan).negate());

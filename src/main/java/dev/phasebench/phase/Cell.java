@@ -1,7 +1,5 @@
 package dev.phasebench.phase;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.phasebench.plan.Measure;
 import dev.phasebench.plan.Phase;
 import dev.phasebench.plan.Setup;
@@ -35,17 +33,22 @@ public record Cell(Phase phase, Target target, Point point, Measure measure, Out
 
     /** The failure that speaks for it, if it has given up. */
     public Optional<Failure> failure() {
-        return is(Outcome.State.FAILED) || is(Outcome.State.BLOCKED)
-                ? requireNonNull(outcome.attempt()).failure()
-                : Optional.empty();
+        return Optional.ofNullable(outcome.setback()).flatMap(Attempt::failure);
     }
 
-    /** Why it has no figures, if something went wrong or it was skipped. */
+    /** Whether the surroundings made it give up, until the next invocation. */
+    public boolean isPutOff() {
+        return failure().filter(failure -> failure.cause().liesInSurroundings()).isPresent();
+    }
+
+    /** What went wrong, or why it was skipped. */
     public Optional<String> trouble() {
         if (is(Outcome.State.SKIPPED)) {
             return Optional.of("concurrency " + point.concurrency() + " is above this launch's max-num-seqs of "
                     + setup().maxNumSeqs());
         }
-        return Optional.ofNullable(outcome.attempt()).flatMap(Attempt::describeFailure);
+        return Optional.ofNullable(outcome.setback())
+                .flatMap(Attempt::describeFailure)
+                .map(failure -> (is(Outcome.State.OK) ? "measuring it for longer failed; " : "") + failure);
     }
 }

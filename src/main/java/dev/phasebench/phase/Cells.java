@@ -24,6 +24,6 @@ record Cells(Target target, Loads loads, Results results, Scope scope) {
     }
 
     Cell skipped(Phase phase, Point point) {
-        return new Cell(phase, target, point, loads.measure(), new Outcome(Outcome.State.SKIPPED, null));
+        return new Cell(phase, target, point, loads.measure(), new Outcome(Outcome.State.SKIPPED, null, null));
     }
 }

@@ -30,6 +30,6 @@ public record Scope(Set<Phase> phases, Predicate<Target> targets, boolean retryF
                 && includes(phase, target)
                 && (retryFailed
                         || phase == Phase.SMOKE
-                        || failed.failure().orElseThrow().cause().liesInSurroundings());
+                        || failed.failure().orElseThrow().cause().mayHavePassed());
     }
 }

@@ -88,7 +88,9 @@ public record Standing(
     /** The variants that could still change the winner. */
     public List<Target> unfinished() {
         return steps.stream()
-                .filter(step -> step.phase() == Phase.CURVE && step.left() > 0)
+                .filter(step -> step.phase() == Phase.CURVE
+                        && step.left() > 0
+                        && !step.target().skip())
                 .map(Step::target)
                 .toList();
     }

@@ -74,11 +74,11 @@ final class Scrubber {
             return scrubbed.equals(object) ? text : JsonText.spell(scrubbed);
         }
         boolean isSwitch = scalar.asBoolean().isPresent() || text.matches("[01]?");
-        if (Secrets.isSecretName(key) && !isSwitch) {
+        if (Secrets.isSecret(key, text) && !isSwitch) {
             return placeholder(key, text);
         }
         Matcher named = NAMED_WORD.matcher(text);
-        if (named.matches() && Secrets.isSecretName(named.group(1))) {
+        if (named.matches() && Secrets.isSecret(named.group(1), named.group(2))) {
             return named.group(1) + "=" + placeholder(named.group(1), named.group(2));
         }
         String expanded = VARIABLE.matcher(text)
@@ -90,7 +90,7 @@ final class Scrubber {
     }
 
     private String expand(String name, Node.Scalar scalar, String key) {
-        if (Secrets.isSecretName(name)) {
+        if (Secrets.isSecret(name, environment.getOrDefault(name, ""))) {
             return "${secret:" + name + "}";
         }
         if (!environment.containsKey(name)) {

@@ -27,8 +27,15 @@ public final class Secrets {
     private static final Pattern SECRET_KEY =
             Pattern.compile("(?i).*(api.?key|(hf|access|auth).?token|access.?key|secret|secret.?key|password)");
 
+    /** These also name harmless things, such as {@code eos_token_id}, so the value must look like a secret too. */
+    private static final Pattern SUSPECT_NAME =
+            Pattern.compile("(?i)(.*[-_.])?(token|pat|secret|passw(or)?d|credentials?)([-_.].*)?");
+
+    private static final Pattern OPAQUE_VALUE = Pattern.compile("(?=.*[A-Za-z])\\w[\\w.+/=~-]{7,}");
+
     /** Secrets that give themselves away by their shape: Hub tokens, and the credentials in a URL. */
-    static final Pattern SECRET_SHAPE = Pattern.compile("\\bhf_[A-Za-z0-9]{20,}|(?<=://)[^/\\s@\"'$]+(?=@)");
+    static final Pattern SECRET_SHAPE = Pattern.compile("\\bhf_[A-Za-z0-9]{20,}|(?<=://)[^/\\s@\"'$]+(?=@)"
+            + "|(?i)(?<=[?&][\\w-]{0,24}(key|token|secret|password|signature|sig)=)[^&\\s\"'$]+");
 
     /** Hiding a shorter value would shred ordinary text, and no real secret is that short. */
     static final int MIN_LENGTH = 4;
@@ -41,7 +48,7 @@ public final class Secrets {
         this.byPlaceholder = Map.copyOf(byPlaceholder);
         this.environment = Map.copyOf(environment);
         Stream<String> inherited = environment.entrySet().stream()
-                .filter(variable -> isSecretName(variable.getKey()))
+                .filter(variable -> isSecret(variable.getKey(), variable.getValue()))
                 .map(Map.Entry::getValue);
         longestFirst = Stream.concat(byPlaceholder.values().stream(), inherited)
                 .flatMap(String::lines)
@@ -74,6 +81,12 @@ public final class Secrets {
     static boolean isSecretName(String name) {
         return SECRET_VARIABLE.matcher(name).matches()
                 || SECRET_KEY.matcher(name).matches();
+    }
+
+    static boolean isSecret(String name, String value) {
+        return isSecretName(name)
+                || (SUSPECT_NAME.matcher(name).matches()
+                        && OPAQUE_VALUE.matcher(value).matches());
     }
 
     static boolean isPlaceholder(String text) {

@@ -1,7 +1,5 @@
 package dev.phasebench.plan;
 
-import static java.util.Objects.requireNonNullElse;
-
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.LinkedHashSet;
@@ -9,13 +7,12 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /** Turns a variant's settings and the grid into a target. */
 final class Targets {
     /** vLLM's own default depends on the GPU, and the phases must know the limit before anything is launched. */
-    private static final int MIN_DEFAULT_SEQS = 64;
+    private static final int DEFAULT_SEQS = 64;
 
     private static final List<String> SERVING_FLAGS = List.of("host", "port", "served-model-name");
     private static final Set<String> USAGE_VARIABLES =
@@ -33,14 +30,14 @@ final class Targets {
 
     /** The distinct set-ups of one variant, smallest first. */
     static List<Setup> setups(String model, Layer variant, LoadsReader.Settings settings, List<Phase> phases) {
-        int defaultSeqs = Math.max(MIN_DEFAULT_SEQS, largestConcurrency(settings.loads()));
+
         var setups = new LinkedHashSet<Setup>();
         for (Layer entry : settings.grid().expand(variant, phases.contains(Phase.SWEEP))) {
             Layer layer = entry.withDefault(
                     ServerArgs.MAX_NUM_SEQS,
                     Math.min(
-                            defaultSeqs,
-                            entry.args().count(ServerArgs.MAX_BATCHED_TOKENS).orElse(defaultSeqs)));
+                            DEFAULT_SEQS,
+                            entry.args().count(ServerArgs.MAX_BATCHED_TOKENS).orElse(DEFAULT_SEQS)));
             Limits.check(layer, settings.loads(), phases);
             ServerArgs args = layer.args();
             for (String flag : Stream.concat(SERVING_FLAGS.stream(), SECRET_FLAGS.keySet().stream())
@@ -70,14 +67,5 @@ final class Targets {
                         !USAGE_VARIABLES.contains(variable.getKey()) && !Secrets.isPlaceholder(variable.getValue()));
         SECRET_FLAGS.forEach((flag, name) -> variant.args().value(flag).ifPresent(value -> env.put(name, value)));
         return env;
-    }
-
-    private static int largestConcurrency(Loads loads) {
-        return IntStream.of(
-                        requireNonNullElse(loads.sweepConcurrency(), 0),
-                        Collections.max(loads.curveConcurrency()),
-                        Collections.max(loads.matrix().concurrency()))
-                .max()
-                .orElseThrow();
     }
 }

@@ -104,7 +104,7 @@ record Row(
                 .collect(groupingBy(Attempt::pointId, LinkedHashMap::new, Collectors.toList()))
                 .values()
                 .stream()
-                .flatMap(attempts -> unplanned(Outcome.of(attempts, 0)).stream());
+                .flatMap(attempts -> unplanned(Outcome.of(attempts, any -> true)).stream());
     }
 
     private static Optional<Row> unplanned(Outcome outcome) {

@@ -150,11 +150,11 @@ public record RunState(
                         cell.phase(),
                         results.ids().of(cell.point()),
                         SetupText.label(cell.target(), cell.setup()),
-                        cell.is(Outcome.State.BLOCKED),
+                        cell.isPutOff(),
                         failure.cause(),
                         failure.evidence(),
                         failure.fix(),
-                        requireNonNull(cell.outcome().attempt()).launch().log()));
+                        requireNonNull(cell.outcome().setback()).launch().log()));
     }
 
     private static Decision decision(Choice choice, Results results) {

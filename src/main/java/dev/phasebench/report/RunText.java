@@ -134,6 +134,11 @@ public final class RunText {
                     lines.add("  " + new Failure(first.cause(), first.evidence(), first.fix()).describe());
                     lines.add("  Log: " + folder.resolve(first.log()));
                 });
+        if (state.failures().stream()
+                .anyMatch(trouble ->
+                        trouble.phase() != Phase.SMOKE && !trouble.cause().mayHavePassed())) {
+            lines.add("To try failed points again as they are, add --retry-failed.");
+        }
         return lines;
     }
 

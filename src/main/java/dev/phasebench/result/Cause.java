@@ -55,6 +55,11 @@ public enum Cause {
         return nature == Nature.SURROUNDINGS;
     }
 
+    /** Whether the cure lies outside the set-up, so that the next invocation tries again unasked. */
+    public boolean mayHavePassed() {
+        return liesInSurroundings() || this == GATED_MODEL || this == MODEL_NOT_FOUND || this == TOO_FEW_GPUS;
+    }
+
     /** A few words for people. */
     public String label() {
         return label;

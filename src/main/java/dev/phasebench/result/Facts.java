@@ -42,6 +42,10 @@ public record Facts(Map<String, EngineFacts> engines, List<String> gpus, Map<Str
         return new Facts(merged(engines, Map.of(source.label(), engine)), gpus, contents);
     }
 
+    public Facts withGpus(List<String> models) {
+        return new Facts(engines, models, contents);
+    }
+
     /** These facts, with the GPUs of {@code newer} and whatever else it knows. */
     public Facts updatedBy(Facts newer) {
         return new Facts(merged(engines, newer.engines), newer.gpus, merged(contents, newer.contents));

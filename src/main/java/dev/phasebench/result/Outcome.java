@@ -1,8 +1,10 @@
 package dev.phasebench.result;
 
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -10,8 +12,10 @@ import org.jspecify.annotations.Nullable;
  *
  * @param attempt the one that speaks for the point. A pending point has one if it failed and will be tried again, or
  *     if it was measured more briefly than is now asked
+ * @param setback the failure at which it was given up. A point that is OK has one if measuring it for longer failed
  */
-public record Outcome(State state, @Nullable Attempt attempt) {
+public record Outcome(
+        State state, @Nullable Attempt attempt, @Nullable Attempt setback) {
     /** The states of a point. */
     public enum State {
         PENDING,
@@ -24,27 +28,32 @@ public record Outcome(State state, @Nullable Attempt attempt) {
     }
 
     /**
-     * Folds a point's attempts. The longest success stands; failures count only if they came after it.
+     * Folds a point's attempts. The longest success that is enough stands, or else the longest; failures count only if
+     * they came after it.
      *
      * @param attempts oldest first
      */
-    public static Outcome of(List<Attempt> attempts, int requestsWanted) {
+    public static Outcome of(List<Attempt> attempts, Predicate<Attempt> enough) {
+        Comparator<Attempt> merit = Comparator.comparing(enough::test).thenComparingInt(Attempt::requestsAsked);
         Attempt best = null;
         var failures = new ArrayList<Attempt>();
         for (Attempt attempt : attempts) {
             if (attempt.failure().isPresent()) {
                 failures.add(attempt);
             } else {
-                best = best == null || attempt.requestsAsked() >= best.requestsAsked() ? attempt : best;
+                best = best == null || merit.compare(attempt, best) >= 0 ? attempt : best;
                 failures.clear();
             }
         }
         State state = afterFailures(failures);
-        if (best != null) {
-            boolean settled = best.requestsAsked() >= requestsWanted || state != State.PENDING;
-            return new Outcome(settled ? State.OK : State.PENDING, best);
+        Attempt lastFailure = failures.isEmpty() ? null : failures.get(failures.size() - 1);
+        if (best != null && enough.test(best)) {
+            return new Outcome(State.OK, best, null);
         }
-        return new Outcome(state, failures.isEmpty() ? null : failures.get(failures.size() - 1));
+        if (state == State.PENDING) {
+            return new Outcome(state, best == null ? lastFailure : best, null);
+        }
+        return best == null ? new Outcome(state, lastFailure, lastFailure) : new Outcome(State.OK, best, lastFailure);
     }
 
     /** Failures count together only if they are alike, so a port that was taken does not halve a point's chances. */

@@ -61,7 +61,10 @@ public final class Results {
                 .filter(attempt -> attempt.failure().isEmpty() || !forgiven.test(attempt))
                 .sorted(OLDEST_FIRST)
                 .toList();
-        return Outcome.of(relevant, measure.totalRequests(point.concurrency()));
+        return Outcome.of(
+                relevant,
+                attempt -> attempt.measure().repeats() >= measure.repeats()
+                        && attempt.requestsAsked() >= measure.totalRequests(point.concurrency()));
     }
 
     /** The attempts that were made for this very point, oldest first. */

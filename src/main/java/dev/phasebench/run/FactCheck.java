@@ -4,15 +4,18 @@ import static java.util.stream.Collectors.counting;
 import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.joining;
 
+import dev.phasebench.engine.LaunchException;
 import dev.phasebench.phase.Campaign;
 import dev.phasebench.phase.Cell;
 import dev.phasebench.plan.EngineSource;
 import dev.phasebench.plan.Setup;
+import dev.phasebench.result.Cause;
 import dev.phasebench.result.EngineFacts;
 import dev.phasebench.result.Facts;
 import dev.phasebench.result.Outcome;
 import dev.phasebench.result.SurroundingsException;
 import dev.phasebench.result.Units;
+import java.nio.file.Path;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -32,26 +35,55 @@ final class FactCheck {
         this.remeasure = remeasure;
     }
 
-    /** Throws unless the run may go on with these GPUs. */
-    void checkGpus(List<String> gpus) {
+    /** Returns the GPUs to go on with, or throws if the run may not. */
+    List<String> checkGpus(List<String> gpus) {
         Facts stored = ledger.facts();
-        check(
-                new Facts(stored.engines(), gpus, stored.contents()),
-                "the GPU was " + describe(stored.gpus()) + " and is now " + describe(gpus),
-                remeasure);
+        if (gpus.isEmpty() && !stored.gpus().isEmpty() && !remeasure) {
+            if (ledger.campaign().left() == 0) {
+                return stored.gpus();
+            }
+            if (!ledger.view().outdatedBy(stored.withGpus(gpus)).isEmpty()) {
+                throw new SurroundingsException("this run was measured on " + describe(stored.gpus())
+                        + ", and nvidia-smi shows no GPU now. Check that it works. To go on without"
+                        + " one, add --remeasure.");
+            }
+        }
+        check(stored.withGpus(gpus), "the GPU was " + describe(stored.gpus()) + " and is now " + describe(gpus));
+        return gpus;
+    }
+
+    /** An engine that refuses what it once accepted is another engine, though it never got to tell its version. */
+    void checkRefusal(Setup setup, LaunchException refusal, Path log) {
+        Cause cause = refusal.failure().cause();
+        if ((cause == Cause.BAD_FLAG || cause == Cause.UNKNOWN_ARCHITECTURE)
+                && !remeasure
+                && !confirmed.contains(setup.engine())
+                && ledger.campaign().results().attemptsOn(setup).stream()
+                        .anyMatch(attempt -> attempt.launch().ready())) {
+            throw new SurroundingsException(
+                    "the engine has changed, as it refuses a set-up that it ran before. Go back to what it"
+                            + " was, or add --remeasure. "
+                            + refusal.getMessage() + " Log: " + log);
+        }
     }
 
     /** Takes note of what a server says of itself, or throws if the run may not go on with it. */
     void confirm(Setup setup, EngineFacts engine) {
         Optional<EngineFacts> stored = ledger.facts().engine(setup);
-        // The wish to measure again was about the engine as it was at the start, not one that changes under the run.
+
         boolean first = confirmed.add(setup.engine());
-        if (!stored.equals(Optional.of(engine))) {
-            Facts facts = ledger.facts().withEngine(setup.engine(), engine);
-            stored.ifPresent(
-                    old -> check(facts, "the engine was " + old + " and is now " + engine, remeasure && first));
-            ledger.adopt(facts);
+        if (stored.equals(Optional.of(engine))) {
+            return;
         }
+        if (!first) {
+            throw new SurroundingsException(
+                    "the engine was " + stored.orElseThrow() + " earlier in this invocation, and is now " + engine
+                            + ". If it was upgraded, add --remeasure. To compare two, give each variant its"
+                            + " own engine.command or engine.install.");
+        }
+        Facts facts = ledger.facts().withEngine(setup.engine(), engine);
+        stored.ifPresent(old -> check(facts, "the engine was " + old + " and is now " + engine));
+        ledger.adopt(facts);
     }
 
     /** A measured cell whose engine must be launched to learn whether there is anything to measure again. */
@@ -65,7 +97,7 @@ final class FactCheck {
                 .findFirst();
     }
 
-    private void check(Facts facts, String difference, boolean allowed) {
+    private void check(Facts facts, String difference) {
         List<Cell> outdated = ledger.view().outdatedBy(facts);
         if (outdated.isEmpty()) {
             return;
@@ -78,10 +110,10 @@ final class FactCheck {
                         .map(count -> count.getValue() + " of " + count.getKey())
                         .collect(joining(", "))
                 + ")";
-        if (!allowed) {
+        if (!remeasure) {
             throw new SurroundingsException(difference + ", so " + points
                     + " cannot be compared with new ones. Go back to what it was, add --remeasure to"
-                    + " measure them again, or start another run with --out.");
+                    + " measure them again, or start a run of another name.");
         }
         narrator.say(difference + ": measuring " + points + " again. The old rows stay, with in_plan false");
     }

@@ -45,6 +45,11 @@ final class Ledger {
         return campaign.results().facts();
     }
 
+    /** Goes by these facts without storing them. */
+    void assume(Facts facts) {
+        campaign = Campaign.of(plan, new Results(facts, attempts), scope);
+    }
+
     /** Facts reach the disk before any attempt whose id depends on them. */
     void adopt(Facts facts) {
         store.write(facts);
@@ -62,7 +67,7 @@ final class Ledger {
     }
 
     private void update(Facts facts) {
-        campaign = Campaign.of(plan, new Results(facts, attempts), scope);
+        assume(facts);
         // Results are not thread-safe, so the views get their own.
         views.accept(new Results(facts, attempts));
     }

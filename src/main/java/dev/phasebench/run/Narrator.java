@@ -106,7 +106,13 @@ final class Narrator {
         finalChoices(after).filter(choice -> !known.contains(choice)).forEach(choice -> {
             Cell cell = choice.chosen();
             say("[" + choice.kind() + "] " + cell.target().label() + " " + SetupText.label(cell.target(), cell.setup())
-                    + " conc=" + cell.point().concurrency() + ": " + choice.reason());
+                    + " conc=" + cell.point().concurrency() + ": " + choice.reason()
+                    + (choice.kind() == Choice.Kind.WINNER
+                                    && after.standings().stream()
+                                            .anyMatch(standing ->
+                                                    choice.equals(standing.winner()) && standing.isProvisional())
+                            ? ", so far"
+                            : ""));
         });
     }
 

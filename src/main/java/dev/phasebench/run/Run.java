@@ -66,19 +66,24 @@ public final class Run implements AutoCloseable {
         factCheck = new FactCheck(ledger, narrator, wishes.remeasure());
     }
 
-    /** Checks what the machine shows against what is stored, and then stores the plan and rebuilds the views. */
-    public void begin(Facts observed) {
-        factCheck.checkGpus(observed.gpus());
+    /** Checks what the machine shows against what is stored, and that the points that are left can be measured. */
+    public void check(Facts observed) {
         Facts stored = ledger.facts();
+        ledger.assume(stored.updatedBy(observed).withGpus(stored.gpus()));
+        ledger.assume(ledger.facts().withGpus(factCheck.checkGpus(observed.gpus())));
         observed.contents().forEach((reference, content) -> {
             if (!content.equals(stored.contents().getOrDefault(reference, content))) {
                 narrator.say(reference + " has changed, so its points are new ones");
             }
         });
+        Preflight.checkSurroundings(ledger.campaign(), document.secrets());
+    }
+
+    /** Stores the plan and rebuilds the views. Until then, an invocation that is refused has replaced nothing. */
+    public void begin() {
         store.write(document.stored());
         store.write(identity);
-        ledger.adopt(stored.updatedBy(observed));
-        Preflight.checkSurroundings(ledger.campaign(), document.secrets());
+        ledger.adopt(ledger.facts());
     }
 
     /** One set-up for each engine that may be launched. Empty if there is nothing to do. */
@@ -146,10 +151,10 @@ public final class Run implements AutoCloseable {
                 .filter(cell -> scope.includes(cell.phase(), cell.target())
                         || (cell.phase() == Phase.SMOKE && scope.includes(cell.target())))
                 .toList();
-        if (asked.stream().anyMatch(cell -> cell.is(Outcome.State.BLOCKED))) {
+        if (asked.stream().anyMatch(Cell::isPutOff)) {
             return Ending.SOME_PUT_OFF;
         }
-        return asked.stream().anyMatch(cell -> cell.is(Outcome.State.FAILED)) ? Ending.SOME_FAILED : Ending.COMPLETE;
+        return asked.stream().anyMatch(cell -> cell.failure().isPresent()) ? Ending.SOME_FAILED : Ending.COMPLETE;
     }
 
     public Campaign view() {

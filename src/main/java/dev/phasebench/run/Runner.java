@@ -92,6 +92,7 @@ final class Runner {
                                 + store.folder().root().resolve(logPath),
                         e);
             }
+            factCheck.checkRefusal(first.setup(), e, store.folder().root().resolve(logPath));
             boolean willRetry = record(
                     first, e.launch(), startedAt, Meter.Reading.of(e.failure()), result -> say.accept("-> " + result));
             waitOut(e.failure().cause(), willRetry, say);

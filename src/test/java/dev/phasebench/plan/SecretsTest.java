@@ -32,6 +32,21 @@ class SecretsTest {
     }
 
     @Test
+    void aSecretIsKnownByAnyPartOfItsNameButATokenOfTheModelIsNone() {
+        PlanDocument document = Plans.document(folder, """
+        models:
+          - model: m
+            env: {HF_TOKEN_WRITE: made-up-1, GITHUB_PAT: made-up-2, wandb_token: made-up-3}
+            args:
+              loader: {token: made-up-4, url: "https://host.invalid/?a=1&api_key=made-up-5"}
+              hf-overrides: {eos_token_id: 151643000, pad_token: <|endoftext|>}
+        """);
+        assertThat(document.stored().text())
+                .doesNotContain("made-up")
+                .contains("151643000", "<|endoftext|>", "?a=1&api_key=");
+    }
+
+    @Test
     void anotherKeyGivesTheSameSetUps() {
         assertThat(Plans.document(folder, PLAN).plan().targets().get(0).setups())
                 .isEqualTo(Plans.document(folder, PLAN.replace("made-up", "rotated"))

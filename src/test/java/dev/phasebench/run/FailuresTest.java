@@ -2,6 +2,7 @@ package dev.phasebench.run;
 
 import static dev.phasebench.run.VirtualRun.PLAN;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowableOfType;
 
 import dev.phasebench.Tables;
@@ -91,6 +92,40 @@ class FailuresTest {
         assertThat(run.rows("status=failed")).isEmpty();
         assertThat(run.state().at("/winners/0/provisional").asBoolean()).isTrue();
         assertThat(run.invoke(PLAN)).isEqualTo(Run.Ending.COMPLETE);
+    }
+
+    @Test
+    void aLongerMeasurementThatFailsKeepsTheOldFiguresAndSaysSo() {
+        run.invoke(PLAN, "phases=[sweep]");
+        assertThat(run.invoke(
+                        PLAN,
+                        engine -> engine.kills = point -> true,
+                        "phases=[sweep]",
+                        "measure={repeats: 4, requests: 8}"))
+                .isEqualTo(Run.Ending.SOME_FAILED);
+        assertThat(run.rows())
+                .allSatisfy(row -> assertThat(row.get("status") + " " + row.get("failure"))
+                        .startsWith("ok measuring it for longer failed; server died"));
+    }
+
+    @Test
+    void anEngineThatChangesItsVersionOrItsFlagsStopsTheRun() {
+        run.remeasure = true;
+        assertThatThrownBy(() -> run.invoke(
+                        PLAN,
+                        engine -> engine.launchFault = setup -> {
+                            engine.version = "v" + engine.launches.size();
+                            return null;
+                        }))
+                .hasMessageContaining("earlier in this invocation");
+        run.remeasure = false;
+        assertThatThrownBy(() -> run.invoke(
+                        PLAN,
+                        engine -> engine.launchFault = setup -> Cause.BAD_FLAG,
+                        "phases=[sweep]",
+                        "measure.repeats=9"))
+                .hasMessageContaining("the engine has changed");
+        assertThat(run.rows("status=failed")).isEmpty();
     }
 
     /** Once for a write that fails alone, and once for a disk that stays full from then on. */

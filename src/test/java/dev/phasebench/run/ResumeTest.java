@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.phasebench.Tables;
 import dev.phasebench.engine.StopSignal;
 import dev.phasebench.plan.Phase;
+import dev.phasebench.plan.StoredPlan;
 import dev.phasebench.result.Attempt;
 import dev.phasebench.result.Point;
 import dev.phasebench.result.SurroundingsException;
@@ -113,6 +114,13 @@ class ResumeTest {
         run.gpus = List.of("A100");
         assertThatThrownBy(() -> run.invoke(plan, real)).hasMessageContaining("the GPU was H100 and is now A100");
         assertThat(run.engine.launches).isEmpty();
+
+        run.gpus = List.of();
+        assertThat(run.invoke(plan, real)).isEqualTo(Run.Ending.COMPLETE);
+        StoredPlan stored = run.folder.plan();
+        assertThatThrownBy(() -> run.invoke(plan, real, "matrix.input_tokens=8"))
+                .hasMessageContaining("nvidia-smi shows no GPU");
+        assertThat(run.folder.plan()).isEqualTo(stored);
     }
 
     @Test

@@ -74,7 +74,8 @@ public final class VirtualRun {
                         new Wishes(phases, targets, retryFailed, remeasure),
                         engine.clock,
                         said::add)) {
-            run.begin(new Facts(Map.of(), gpus, Map.of()));
+            run.check(Facts.NONE.withGpus(gpus));
+            run.begin();
             return run.measure(engine);
         } finally {
             assertThat(engine.serversUp).as("servers left up").isZero();
