@@ -20,7 +20,7 @@
     <maven.compiler.release>17</maven.compiler.release>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <!-- JUnit tags that need more than a JDK, or minutes. The profiles below turn them on. -->
-    <excluded.tags>slow,dist,vllm</excluded.tags>
+    <excluded.tags>slow,dist,python,vllm</excluded.tags>
   </properties>
 
   <dependencyManagement>
@@ -321,7 +321,7 @@
     <profile>
       <id>dist</id>
       <properties>
-        <excluded.tags>slow,vllm</excluded.tags>
+        <excluded.tags>slow,python,vllm</excluded.tags>
       </properties>
       <build>
         <plugins>

@@ -26,7 +26,7 @@ class ArchitectureTest {
             "run",
             "report",
             "phase",
-            "store",
+            "store hub",
             "engine rig",
             "load workload",
             "openai",

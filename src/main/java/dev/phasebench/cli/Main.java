@@ -30,6 +30,8 @@ import picocli.CommandLine.Command;
             InitCommand.class,
             StatusCommand.class,
             StopCommand.class,
+            PushCommand.class,
+            PullCommand.class,
             SimulateCommand.class,
             CompletionCommand.class
         })

@@ -2,6 +2,8 @@ package dev.phasebench.cli;
 
 import dev.phasebench.engine.Engine;
 import dev.phasebench.engine.StopSignal;
+import dev.phasebench.hub.Dataset;
+import dev.phasebench.hub.RunPush;
 import dev.phasebench.phase.Campaign;
 import dev.phasebench.plan.EngineSource;
 import dev.phasebench.plan.Phase;
@@ -18,6 +20,7 @@ import dev.phasebench.result.SurroundingsException;
 import dev.phasebench.result.Units;
 import dev.phasebench.rig.Gpus;
 import dev.phasebench.run.Clock;
+import dev.phasebench.run.HubAccess;
 import dev.phasebench.run.Preflight;
 import dev.phasebench.run.Run;
 import dev.phasebench.run.Wishes;
@@ -74,22 +77,37 @@ final class OrchestrateCommand implements Callable<Integer> {
     @Override
     public Integer call() {
         Signals signals = Signals.install();
+        try {
+            return orchestrate(signals);
+        } catch (StopSignal.StoppedException e) {
+            return signals.exitStatus();
+        }
+    }
+
+    private int orchestrate(Signals signals) {
         PlanDocument document = planOptions.document(environment);
         Plan plan = document.plan();
         RunFolder folder = planOptions.folder(plan);
         Wishes wishes = scopeOptions.wishes(plan);
-        boolean needsGpus = plan.targets().stream()
-                .flatMap(target -> target.setups().stream())
-                .anyMatch(setup -> setup.engine().kind() != EngineSource.Kind.SIMULATED);
-        Gpus gpus = needsGpus ? Gpus.detect(plan.gpus(), environment) : Gpus.UNKNOWN;
+        Gpus gpus = gpus(plan);
         Facts observed = Preflight.observe(document, gpus);
+        PrintWriter err = spec.commandLine().getErr();
+        var hub = new HubAccess(document, environment);
+        Optional<RunPush> push = Optional.ofNullable(dryRun ? null : plan.hub())
+                .map(destination -> HubSteps.prepare(
+                        new Dataset(hub.forDataset(), destination),
+                        document,
+                        observed,
+                        folder,
+                        signals.stop(),
+                        line -> err.println(document.secrets().redact(line))));
+
         RunFolder.Contents stored = folder.read();
         Campaign campaign = Campaign.of(
                 plan,
                 new Results(stored.facts().updatedBy(observed), stored.attempts()),
                 wishes.scope(stored.attempts()));
         Preflight.checkPlan(campaign, document, observed);
-        PrintWriter err = spec.commandLine().getErr();
         if (dryRun) {
             plan.notes().forEach(note -> err.println("note: " + Units.oneLine(note)));
             Forecast forecast = Forecast.of(campaign, document.stored().folder());
@@ -100,21 +118,23 @@ final class OrchestrateCommand implements Callable<Integer> {
         // The console closes last: waiting for a slow terminal must not hold the run's lock.
         try (var console = new Console(err);
                 Store store = Store.open(folder, new LocalDisk());
-                var run = new Run(store, document, wishes, Clock.system(signals.stop()), console)) {
+                var run = new Run(store, document, wishes, hub, Clock.system(signals.stop()), console)) {
             try {
                 run.check(observed);
                 Engine engine = LocalEngines.provide(run, document, gpus, install, signals.stop(), environment);
                 run.begin();
                 boolean handOver =
                         detach && !inBackground && !run.enginesNeeded().isEmpty();
-                result = handOver ? Optional.empty() : Optional.of(finish(run, run.measure(engine), wishes, folder));
+                result = handOver
+                        ? Optional.empty()
+                        : Optional.of(finish(run, run.measure(engine, push, signals.stop()), wishes, folder));
             } catch (StopSignal.StoppedException e) {
                 run.say("interrupted, with every finished point stored. To go on, run the same command"
                         + (scopeOptions.areGiven()
                                 ? ""
                                 : ", or: bench orchestrate "
                                         + Shell.word(folder.root().toString())));
-                return signals.exitStatus();
+                throw e;
             } catch (RuntimeException e) {
                 // In the background, the progress log is all that the user has.
                 run.log("stopped: " + (e instanceof SurroundingsException ? e.getMessage() : e));
@@ -124,13 +144,20 @@ final class OrchestrateCommand implements Callable<Integer> {
         return result.map(this::print).orElseGet(() -> Background.start(spec, folder, environment));
     }
 
+    private Gpus gpus(Plan plan) {
+        boolean allSimulated = plan.targets().stream()
+                .flatMap(target -> target.setups().stream())
+                .allMatch(setup -> setup.engine().kind() == EngineSource.Kind.SIMULATED);
+        return allSimulated ? Gpus.UNKNOWN : Gpus.detect(plan.gpus(), environment);
+    }
+
     private Result finish(Run run, Run.Ending ending, Wishes wishes, RunFolder folder) {
         RunState state = run.state();
         var text = new RunText(run.view(), state, folder.root());
         int status = switch (ending) {
             case COMPLETE -> Exit.OK;
             case SOME_FAILED -> Exit.SOME_FAILED;
-            case SOME_PUT_OFF -> Exit.SURROUNDINGS;
+            case SOME_PUT_OFF, NOT_ALL_PUSHED -> Exit.SURROUNDINGS;
         };
         return new Result(
                 json ? Json.pretty(state) : wishes.phases().equals(Set.of(Phase.SMOKE)) ? text.smoke() : text.summary(),

@@ -1,5 +1,6 @@
 package dev.phasebench.cli;
 
+import dev.phasebench.plan.Destination;
 import dev.phasebench.plan.Plan;
 import dev.phasebench.plan.PlanDocument;
 import dev.phasebench.plan.PlanException;
@@ -40,10 +41,16 @@ final class PlanOptions {
     @Option(names = "--gpus", paramLabel = "N", split = ",", description = "The GPUs to use, by nvidia-smi's numbers.")
     private List<Integer> gpus = new ArrayList<>();
 
+    @Option(names = "--push", paramLabel = "OWNER/NAME", description = "Push results to this Hugging Face dataset.")
+    private @Nullable String dataset;
+
     PlanDocument document(Map<String, String> environment) {
         var all = new ArrayList<>(assignments);
         if (!gpus.isEmpty()) {
             all.add("gpus=" + gpus);
+        }
+        if (dataset != null) {
+            all.add("hub.dataset=" + Destination.of(dataset, null).dataset());
         }
         if (model != null && source == null) {
             return PlanDocument.forModel(model, Path.of("").toAbsolutePath(), all, environment);

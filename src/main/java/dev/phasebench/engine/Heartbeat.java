@@ -6,7 +6,7 @@ import java.util.function.Consumer;
 import java.util.function.Supplier;
 
 /** Tells how a long wait is going: soon at first, so that the user sees life, then once a minute. */
-final class Heartbeat {
+public final class Heartbeat {
     private static final Duration FIRST = Duration.ofSeconds(15);
     private static final Duration LONGEST_GAP = Duration.ofMinutes(1);
 
@@ -14,15 +14,15 @@ final class Heartbeat {
     private final Consumer<String> status;
     private Duration next = FIRST;
 
-    Heartbeat(Consumer<String> status) {
+    public Heartbeat(Consumer<String> status) {
         this.status = status;
     }
 
-    Duration elapsed() {
+    public Duration elapsed() {
         return Duration.ofNanos(System.nanoTime() - startNanos);
     }
 
-    void beat(String doing, Supplier<String> detail) {
+    public void beat(String doing, Supplier<String> detail) {
         Duration elapsed = elapsed();
         if (elapsed.compareTo(next) >= 0) {
             status.accept("still " + doing + " after " + Units.duration(elapsed) + ": " + detail.get());

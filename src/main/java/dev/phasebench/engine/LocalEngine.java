@@ -90,7 +90,7 @@ public final class LocalEngine implements Engine {
         } catch (IOException e) {
             failure = new Failure(
                     Cause.LAUNCH_FAILED,
-                    document.secrets().redact(ApiClient.reason(e)),
+                    document.secrets().anonymise(ApiClient.reason(e)),
                     "The server must offer /v1/models, /version and /tokenize, and any key belongs in args.api-key.");
         } catch (RuntimeException e) {
             process.close();

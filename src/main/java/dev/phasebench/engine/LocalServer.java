@@ -124,7 +124,7 @@ final class LocalServer implements Server {
     }
 
     private Traffic traffic(Workload workload) {
-        return new HttpTraffic(client, ready.prompts, workload, secrets::redact);
+        return new HttpTraffic(client, ready.prompts, workload, secrets::anonymise);
     }
 
     private List<Warning> knownDoubts(Point point) {

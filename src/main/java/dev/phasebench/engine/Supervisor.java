@@ -60,7 +60,7 @@ public final class Supervisor {
         try {
             Process keeper = builder.start();
             return new ChildProcess(
-                    keeper, ProcessFamily.of(keeper.pid(), mark), line -> lines.accept(secrets.redact(line)));
+                    keeper, ProcessFamily.of(keeper.pid(), mark), line -> lines.accept(secrets.anonymise(line)));
         } catch (IOException e) {
             throw new SurroundingsException("cannot start a process: " + secrets.redact(ApiClient.reason(e)), e);
         }

@@ -73,12 +73,18 @@ record Symptom(Cause cause, int rank, Pattern pattern, String fix) {
                             + " system is too old",
                     "Check that the driver sees the GPUs, and that this vLLM was built for them."),
             of(
+                    Cause.MODEL_NOT_FOUND,
+                    1,
+                    "outgoing traffic has been disabled|OfflineModeIsEnabled",
+                    "It needs a file that bench did not download. Let it ask the Hub, with `env:"
+                            + " {HF_HUB_OFFLINE: 0}`."),
+            of(
                     Cause.HUB_OUTAGE,
                     1,
                     "Error retrieving file list|HfHubHTTPError|LocalEntryNotFoundError|couldn't connect to '"
                             + "|Temporary failure in name"
                             + " resolution|(httpx|requests\\.exceptions)\\.\\w*(Connect|Timeout)",
-                    "Check the network and HF_ENDPOINT. With the weights cached, HF_HUB_OFFLINE=1 needs no Hub."),
+                    "Check the network and HF_ENDPOINT."),
             of(
                     Cause.MODEL_NOT_FOUND,
                     2,

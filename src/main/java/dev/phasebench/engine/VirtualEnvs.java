@@ -99,7 +99,7 @@ public final class VirtualEnvs {
 
     private void run(List<String> command, Engine.Log log, Consumer<String> status) {
         var output = new ServerLog();
-        log.lines().accept("$ " + document.secrets().redact(String.join(" ", command)));
+        log.lines().accept("$ " + document.secrets().anonymise(String.join(" ", command)));
         ChildProcess process = supervisor.start(
                 command, document.folder(), environment, log.lines().andThen(output::accept));
         try (process) {

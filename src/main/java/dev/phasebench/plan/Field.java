@@ -22,6 +22,7 @@ import org.jspecify.annotations.Nullable;
 record Field(String path, @Nullable Node node, int line, Problems problems) {
     private static final Pattern DURATION_PART =
             Pattern.compile("\\s*(\\d{1,6}(?:\\.\\d{1,6})?)\\s*(ms|s|sec|m|min|h)(?![a-z])");
+    private static final Pattern SIZE = Pattern.compile("(\\d{1,6}(?:\\.\\d{1,6})?)\\s*([KMGT])(I?)B?");
     private static final Map<String, Integer> UNIT_MILLIS =
             Map.of("ms", 1, "s", 1000, "sec", 1000, "m", 60_000, "min", 60_000, "h", 3_600_000);
 
@@ -74,6 +75,15 @@ record Field(String path, @Nullable Node node, int line, Problems problems) {
                     ? Optional.of(Duration.ofMillis((long) millis))
                     : Optional.empty();
         });
+    }
+
+    Optional<Long> bytes() {
+        return scalar(
+                "a size with its unit, such as 200GB or 1.5TiB",
+                scalar -> Optional.of(SIZE.matcher(scalar.text().strip().toUpperCase(Locale.ROOT)))
+                        .filter(Matcher::matches)
+                        .map(size -> (long) (Double.parseDouble(size.group(1))
+                                * Math.pow(size.group(3).isEmpty() ? 1000 : 1024, 1 + "KMGT".indexOf(size.group(2))))));
     }
 
     /** One number or a list of them, ascending and without repeats. */

@@ -1,15 +1,24 @@
 package dev.phasebench.plan;
 
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A checked plan, with every default, override and grid resolved.
  *
  * @param gpus the GPUs to use; empty for all that are visible
  * @param phases in running order
+ * @param hub absent if results stay on this machine
  * @param notes things that are allowed, but that the user should hear of
  */
-public record Plan(String name, List<Integer> gpus, List<Phase> phases, List<Model> models, List<String> notes) {
+public record Plan(
+        String name,
+        List<Integer> gpus,
+        List<Phase> phases,
+        List<Model> models,
+        WeightsPolicy weights,
+        @Nullable Destination hub,
+        List<String> notes) {
     /** Every target, model by model. */
     public List<Target> targets() {
         return models.stream().flatMap(model -> model.targets().stream()).toList();

@@ -72,9 +72,10 @@ public record PlanDocument(Plan plan, StoredPlan stored, Path folder, Secrets se
         } catch (PlanException e) {
             throw new PlanException(secrets.redact(requireNonNull(e.getMessage())));
         }
+        Account account = Account.of(environment);
         var stored = new StoredPlan(
-                origin.file == null ? null : scrubber.withoutHome(origin.file.toString()),
-                scrubber.withoutHome(origin.folder.toString()),
+                origin.file == null ? null : account.withPlaceholders(origin.file.toString()),
+                account.withPlaceholders(origin.folder.toString()),
                 origin.defaultName,
                 JsonText.spell(scrubbed));
         return new PlanDocument(plan, stored, origin.folder, secrets);

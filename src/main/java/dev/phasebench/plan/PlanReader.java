@@ -47,6 +47,8 @@ final class PlanReader {
                 gpus,
                 phases,
                 models.nonEmptyItems().stream().map(this::model).toList(),
+                top.get("weights").section(WeightsPolicy::read),
+                top.get("hub").section(Destination::read).orElse(null),
                 List.copyOf(notes));
     }
 

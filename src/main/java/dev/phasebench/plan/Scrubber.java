@@ -18,7 +18,7 @@ final class Scrubber {
 
     private final Map<String, String> environment;
     private final Problems problems;
-    private final String home;
+    private final Account account;
     private final Map<String, String> byPlaceholder;
 
     /** Goes on from the secrets that were taken out earlier, if any. */
@@ -26,7 +26,7 @@ final class Scrubber {
         this.byPlaceholder = new LinkedHashMap<>(earlier);
         this.environment = environment;
         this.problems = problems;
-        this.home = Secrets.home(environment);
+        this.account = Account.of(environment);
     }
 
     /** The secrets taken out so far, by placeholder. */
@@ -83,7 +83,7 @@ final class Scrubber {
         }
         String expanded = VARIABLE.matcher(text)
                 .replaceAll(match -> Matcher.quoteReplacement(expand(match.group(1), scalar, key)));
-        return withoutHome(Secrets.SECRET_SHAPE
+        return account.withPlaceholders(Secrets.SECRET_SHAPE
                 .matcher(expanded)
                 .replaceAll(match -> Matcher.quoteReplacement(
                         placeholder(match.group().startsWith("hf_") ? "HF_TOKEN" : "URL_CREDENTIALS", match.group()))));
@@ -97,14 +97,6 @@ final class Scrubber {
             problems.add(scalar.line(), key, "${" + name + "} is not set; export it, or write the value here");
         }
         return environment.getOrDefault(name, "");
-    }
-
-    String withoutHome(String text) {
-        String marked = text.startsWith("~/") ? Secrets.HOME + text.substring(1) : text;
-        return home.isEmpty()
-                ? marked
-                : marked.replaceAll(
-                        "(?<![\\w./}-])" + Pattern.quote(home) + "(?=$|[/:])", Matcher.quoteReplacement(Secrets.HOME));
     }
 
     /** The placeholder is named after the variable that can refill it. */

@@ -1,9 +1,9 @@
 package dev.phasebench.plan;
 
-import static java.util.Objects.requireNonNullElse;
-
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.UnaryOperator;
@@ -12,15 +12,14 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /**
- * The values behind a plan's placeholders, {@code ${secret:NAME}} and {@code ${home}}. Immutable.
+ * The values behind a plan's placeholders, {@code ${secret:NAME}}, {@code ${home}} and {@code ${user}}. Immutable.
  *
  * <p>It also knows the secrets in the environment, which a server inherits and may print.
  */
 public final class Secrets {
-    static final String HOME = "${home}";
 
     private static final Pattern PLACEHOLDER = Pattern.compile("\\$\\{secret:(\\w+)(#\\d+)?}");
-    private static final Pattern ANY_PLACEHOLDER = Pattern.compile(PLACEHOLDER + "|" + Pattern.quote(HOME));
+    private static final Pattern ANY_PLACEHOLDER = Pattern.compile(PLACEHOLDER + "|" + "\\$\\{(home|user)}");
     private static final Pattern SECRET_VARIABLE =
             Pattern.compile("([A-Z0-9_]*_)?(TOKEN|KEY|KEY_ID|APIKEY|SECRET|PASSWORD|PASSWD|CREDENTIALS|AUTH)"
                     + "|\\w*AUTHORIZATION|OTEL_\\w*HEADERS");
@@ -43,10 +42,12 @@ public final class Secrets {
     private final Map<String, String> byPlaceholder;
     private final Map<String, String> environment;
     private final List<String> longestFirst;
+    private final Account account;
 
     Secrets(Map<String, String> byPlaceholder, Map<String, String> environment) {
         this.byPlaceholder = Map.copyOf(byPlaceholder);
         this.environment = Map.copyOf(environment);
+        account = Account.of(environment);
         Stream<String> inherited = environment.entrySet().stream()
                 .filter(variable -> isSecret(variable.getKey(), variable.getValue()))
                 .map(Map.Entry::getValue);
@@ -73,7 +74,8 @@ public final class Secrets {
         int end = 0;
         for (; match.find(); end = match.end()) {
             result.append(literal.apply(text.substring(end, match.start())));
-            result.append(variable.apply(requireNonNullElse(match.group(1), "HOME")));
+            result.append(variable.apply(
+                    match.group(1) != null ? match.group(1) : match.group(3).toUpperCase(Locale.ROOT)));
         }
         return result.append(literal.apply(text.substring(end))).toString();
     }
@@ -95,7 +97,7 @@ public final class Secrets {
 
     /** The text with the home folder filled in, and secrets left as placeholders: safe to show. */
     public String fillHome(String text) {
-        return text.replace(HOME, home(environment));
+        return account.fill(text);
     }
 
     /** The text with everything filled in: for a launch, and nothing else. */
@@ -126,11 +128,19 @@ public final class Secrets {
         return SECRET_SHAPE.matcher(safe).replaceAll("***");
     }
 
-    private Optional<String> value(String placeholder, String name) {
-        return Optional.ofNullable(byPlaceholder.getOrDefault(placeholder, environment.get(name)));
+    /** The text as a run may store it: also without the home folder and the user's name. */
+    public String anonymise(String text) {
+        return account.anonymise(redact(text));
     }
 
-    static String home(Map<String, String> environment) {
-        return environment.getOrDefault("HOME", System.getProperty("user.home")).replaceFirst("/+$", "");
+    /** These secrets, and one more to redact. */
+    public Secrets knowing(Optional<String> secret) {
+        var all = new HashMap<>(byPlaceholder);
+        secret.ifPresent(value -> all.put("", value));
+        return new Secrets(all, environment);
+    }
+
+    private Optional<String> value(String placeholder, String name) {
+        return Optional.ofNullable(byPlaceholder.getOrDefault(placeholder, environment.get(name)));
     }
 }

@@ -13,6 +13,7 @@ import java.util.TreeMap;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.ObjectNode;
 
 /**
  * Flags of {@code vllm serve}: each name, without its leading dashes, and the values that follow it.
@@ -106,6 +107,15 @@ public record ServerArgs(@JsonValue Map<String, List<String>> flags) {
                 .filter(setting -> setting.isString() || setting.isNumber())
                 .map(JsonNode::asString)
                 .or(() -> value(SPECULATIVE_CONFIG + "." + key));
+    }
+
+    /** These flags with one setting of speculative decoding changed, in the way in which they give the others. */
+    ServerArgs withSpeculative(String key, String setting) {
+        return value(SPECULATIVE_CONFIG)
+                .flatMap(JsonText::parseObject)
+                .map(config ->
+                        with(SPECULATIVE_CONFIG, List.of(JsonText.write(((ObjectNode) config).put(key, setting)))))
+                .orElseGet(() -> with(SPECULATIVE_CONFIG + "." + key, List.of(setting)));
     }
 
     /** The flags as words of a command line. */

@@ -15,8 +15,14 @@ final class Targets {
     private static final int DEFAULT_SEQS = 64;
 
     private static final List<String> SERVING_FLAGS = List.of("host", "port", "served-model-name");
-    private static final Set<String> USAGE_VARIABLES =
-            Set.of("VLLM_NO_USAGE_STATS", "VLLM_DO_NOT_TRACK", "DO_NOT_TRACK");
+    private static final Set<String> UNMEASURED_VARIABLES = Set.of(
+            "VLLM_NO_USAGE_STATS",
+            "VLLM_DO_NOT_TRACK",
+            "DO_NOT_TRACK",
+            "HF_HOME",
+            "HF_HUB_CACHE",
+            "HF_HUB_OFFLINE",
+            "HF_ENDPOINT");
 
     /** Any user can read a process's arguments, and vLLM logs them, so these travel in the environment. */
     private static final Map<String, String> SECRET_FLAGS = Map.of("api-key", "VLLM_API_KEY", "hf-token", "HF_TOKEN");
@@ -63,8 +69,8 @@ final class Targets {
     private static Map<String, String> unmeasuredEnv(Layer variant) {
         var env = new TreeMap<>(variant.env());
         env.entrySet()
-                .removeIf(variable ->
-                        !USAGE_VARIABLES.contains(variable.getKey()) && !Secrets.isPlaceholder(variable.getValue()));
+                .removeIf(variable -> !UNMEASURED_VARIABLES.contains(variable.getKey())
+                        && !Secrets.isPlaceholder(variable.getValue()));
         SECRET_FLAGS.forEach((flag, name) -> variant.args().value(flag).ifPresent(value -> env.put(name, value)));
         return env;
     }

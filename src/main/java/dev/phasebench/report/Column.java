@@ -19,7 +19,22 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** A column of the CSV. Their names and order are a promise, so a new one goes at the end. */
-record Column(String name, Function<Row, Optional<?>> value) {
+record Column(String name, Type type, Function<Row, Optional<?>> value) {
+    /** What a column holds, with its name in a dataset card. */
+    enum Type {
+        TEXT("string"),
+        FLAG("bool"),
+        COUNT("int64"),
+        /** Also a count that may be unknown, as pandas has no empty integer. */
+        NUMBER("float64");
+
+        final String dtype;
+
+        Type(String dtype) {
+            this.dtype = dtype;
+        }
+    }
+
     private static final List<Map.Entry<String, Function<Summary, Double>>> STATISTICS = List.of(
             Map.entry("mean", Summary::mean),
             Map.entry("median", Summary::median),
@@ -48,42 +63,48 @@ record Column(String name, Function<Row, Optional<?>> value) {
 
     private static List<Column> identity() {
         return List.of(
-                always("point_id", Row::pointId),
-                always("phase", Row::phase),
-                always("model", row -> SpreadsheetText.name(row.model())),
-                always("variant", row -> SpreadsheetText.name(row.variant())),
-                always("status", Row::status),
-                new Column("failure", row -> Optional.ofNullable(row.failure())),
+                always("point_id", Type.TEXT, Row::pointId),
+                always("phase", Type.TEXT, Row::phase),
+                always("model", Type.TEXT, row -> SpreadsheetText.name(row.model())),
+                always("variant", Type.TEXT, row -> SpreadsheetText.name(row.variant())),
+                always("status", Type.TEXT, Row::status),
+                new Column("failure", Type.TEXT, row -> Optional.ofNullable(row.failure())),
                 new Column(
                         "warnings",
+                        Type.TEXT,
                         row -> attempt(row)
                                 .map(attempt -> attempt.measurement().warnings().stream()
                                         .map(Warning::toString)
                                         .collect(joining("; ")))),
-                always("in_plan", Row::inPlan),
-                always("screened", row -> false),
-                always("selected", Row::selected));
+                always("in_plan", Type.FLAG, Row::inPlan),
+                always("screened", Type.FLAG, row -> false),
+                always("selected", Type.FLAG, Row::selected));
     }
 
     private static List<Column> setup() {
         return List.of(
-                always("max_num_seqs", row -> row.point().setup().maxNumSeqs()),
-                new Column("max_num_batched_tokens", row -> args(row).count(ServerArgs.MAX_BATCHED_TOKENS)),
+                always("max_num_seqs", Type.COUNT, row -> row.point().setup().maxNumSeqs()),
+                new Column(
+                        "max_num_batched_tokens", Type.NUMBER, row -> args(row).count(ServerArgs.MAX_BATCHED_TOKENS)),
                 always(
                         "tensor_parallel_size",
+                        Type.COUNT,
                         row -> args(row).count(ServerArgs.TENSOR_PARALLEL).orElse(1)),
-                always("server_args", row -> Json.MAPPER.writeValueAsString(SetupText.asJson(args(row)))));
+                always("server_args", Type.TEXT, row -> Json.MAPPER.writeValueAsString(SetupText.asJson(args(row)))));
     }
 
     private static List<Column> load() {
         return List.of(
-                always("concurrency", row -> row.point().concurrency()),
+                always("concurrency", Type.COUNT, row -> row.point().concurrency()),
                 unknown("request_rate"),
-                always("input_tokens", row -> row.point().workload().inputTokens()),
-                always("output_tokens", row -> row.point().workload().outputTokens()),
+                always("input_tokens", Type.COUNT, row -> row.point().workload().inputTokens()),
+                always(
+                        "output_tokens",
+                        Type.COUNT,
+                        row -> row.point().workload().outputTokens()),
                 figure("repeats", figures -> figures.repeatThroughputs().size()),
-                new Column("completed", row -> measurement(row).map(Measurement::completed)),
-                new Column("failed", row -> measurement(row).map(Measurement::failed)),
+                new Column("completed", Type.NUMBER, row -> measurement(row).map(Measurement::completed)),
+                new Column("failed", Type.NUMBER, row -> measurement(row).map(Measurement::failed)),
                 figure("duration_s", Figures::durationS));
     }
 
@@ -104,6 +125,7 @@ record Column(String name, Function<Row, Optional<?>> value) {
         return STATISTICS.stream()
                 .map(statistic -> new Column(
                         statistic.getKey() + "_" + name,
+                        Type.NUMBER,
                         row -> figures(row).map(summary::of).map(statistic.getValue())))
                 .toList();
     }
@@ -116,6 +138,7 @@ record Column(String name, Function<Row, Optional<?>> value) {
                 figure("preemptions", figures -> figures.server().preemptions()),
                 new Column(
                         "kv_cache_tokens",
+                        Type.NUMBER,
                         row -> attempt(row).map(attempt -> attempt.launch().kvCacheTokens())),
                 unknown("gpu_power_w"),
                 unknown("joules_per_token"),
@@ -124,27 +147,33 @@ record Column(String name, Function<Row, Optional<?>> value) {
 
     private static List<Column> origin() {
         return List.of(
-                always("engine", row -> row.facts().simulates(row.point().setup()) ? "simulated" : "vllm"),
+                always(
+                        "engine",
+                        Type.TEXT,
+                        row -> row.facts().simulates(row.point().setup()) ? "simulated" : "vllm"),
                 new Column(
                         "engine_version",
+                        Type.TEXT,
                         row -> row.facts().engine(row.point().setup()).map(EngineFacts::version)),
-                new Column("gpu", row -> row.facts().gpu(row.point().setup())),
+                new Column("gpu", Type.TEXT, row -> row.facts().gpu(row.point().setup())),
                 new Column(
                         "started_at",
-                        row -> attempt(row).map(attempt -> attempt.startedAt().truncatedTo(ChronoUnit.SECONDS))));
+                        Type.TEXT,
+                        row -> attempt(row).map(attempt -> attempt.startedAt().truncatedTo(ChronoUnit.SECONDS))),
+                always("run", Type.TEXT, row -> SpreadsheetText.name(row.run())));
     }
 
-    private static Column always(String name, Function<Row, Object> value) {
-        return new Column(name, row -> Optional.of(value.apply(row)));
+    private static Column always(String name, Type type, Function<Row, Object> value) {
+        return new Column(name, type, row -> Optional.of(value.apply(row)));
     }
 
     private static Column figure(String name, Figure<Number> figure) {
-        return new Column(name, row -> figures(row).map(figure::of));
+        return new Column(name, Type.NUMBER, row -> figures(row).map(figure::of));
     }
 
     /** For a figure that no phase measures. */
     private static Column unknown(String name) {
-        return new Column(name, row -> Optional.empty());
+        return new Column(name, Type.NUMBER, row -> Optional.empty());
     }
 
     private static ServerArgs args(Row row) {

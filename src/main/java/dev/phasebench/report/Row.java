@@ -30,6 +30,7 @@ import org.jspecify.annotations.Nullable;
  * @param inPlan false for a stored point that the plan no longer asks for
  */
 record Row(
+        String run,
         String pointId,
         Phase phase,
         String model,
@@ -73,14 +74,15 @@ record Row(
                 .flatMap(step -> step.choices().stream())
                 .map(Choice::chosen)
                 .collect(toSet());
-        Stream<Row> planned =
-                campaign.cells().flatMap(cell -> of(cell, campaign.results(), selected.contains(cell)).stream());
+        Stream<Row> planned = campaign.cells().flatMap(cell -> of(cell, campaign, selected.contains(cell)).stream());
         return Stream.concat(planned, unplanned(campaign)).toList();
     }
 
-    private static Optional<Row> of(Cell cell, Results results, boolean selected) {
+    private static Optional<Row> of(Cell cell, Campaign campaign, boolean selected) {
+        Results results = campaign.results();
         return Status.of(cell.outcome())
                 .map(status -> new Row(
+                        campaign.plan().name(),
                         results.ids().of(cell.point()),
                         cell.phase(),
                         cell.target().model(),
@@ -104,13 +106,14 @@ record Row(
                 .collect(groupingBy(Attempt::pointId, LinkedHashMap::new, Collectors.toList()))
                 .values()
                 .stream()
-                .flatMap(attempts -> unplanned(Outcome.of(attempts, any -> true)).stream());
+                .flatMap(attempts -> unplanned(campaign.plan().name(), Outcome.of(attempts, any -> true)).stream());
     }
 
-    private static Optional<Row> unplanned(Outcome outcome) {
+    private static Optional<Row> unplanned(String run, Outcome outcome) {
         Attempt attempt = requireNonNull(outcome.attempt());
         return Status.of(outcome)
                 .map(status -> new Row(
+                        run,
                         attempt.pointId(),
                         attempt.phase(),
                         attempt.model(),

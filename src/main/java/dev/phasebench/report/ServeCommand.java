@@ -23,7 +23,7 @@ final class ServeCommand {
         boolean ownCommand = setup.engine().kind() == EngineSource.Kind.COMMAND;
         var words = new ArrayList<>((ownCommand ? setup.engine() : EngineSource.DEFAULT).words());
         words.add(setup.model());
-        words.addAll(withoutSimulatorFlags(setup).words());
+        words.addAll(withoutSimulatorFlags(facts.pin(setup)).words());
         words.addAll(target.options().servingArgs().words());
         var variables = new HashMap<>(setup.env());
         variables.putAll(target.options().env());

@@ -18,6 +18,7 @@ public enum Cause {
     SERVER_DIED(Nature.UNCERTAIN, "server died"),
     SERVER_HUNG(Nature.UNCERTAIN, "server hung"),
     HUB_OUTAGE(Nature.SURROUNDINGS, "Hub outage"),
+    HUB_REFUSED(Nature.SURROUNDINGS, "the Hub refused"),
     PORT_TAKEN(Nature.SURROUNDINGS, "port taken"),
     GPU_OCCUPIED(Nature.SURROUNDINGS, "GPU occupied"),
     DISK_FULL(Nature.SURROUNDINGS, "disk full"),

@@ -2,7 +2,10 @@ package dev.phasebench.result;
 
 import static java.util.stream.Collectors.joining;
 
+import com.fasterxml.jackson.annotation.JsonSetter;
+import com.fasterxml.jackson.annotation.Nulls;
 import dev.phasebench.plan.EngineSource;
+import dev.phasebench.plan.ModelRepo;
 import dev.phasebench.plan.Setup;
 import java.util.List;
 import java.util.Map;
@@ -16,9 +19,30 @@ import java.util.TreeMap;
  * @param engines by {@link EngineSource#label()}; an engine is absent until it has been launched
  * @param gpus the model of each chosen GPU, in the order in which launches take them; empty if none is known
  * @param contents a fingerprint of each local file or folder, by the plan's reference to it
+ * @param revisions the commit of each Hub repository, by {@link ModelRepo#key()}; once there, it never changes
  */
-public record Facts(Map<String, EngineFacts> engines, List<String> gpus, Map<String, String> contents) {
-    public static final Facts NONE = new Facts(Map.of(), List.of(), Map.of());
+public record Facts(
+        Map<String, EngineFacts> engines,
+        List<String> gpus,
+        Map<String, String> contents,
+        @JsonSetter(nulls = Nulls.AS_EMPTY) Map<String, String> revisions) {
+    public static final Facts NONE = new Facts(Map.of(), List.of(), Map.of(), Map.of());
+
+    /** The repositories that a set-up loads from the Hub. */
+    public List<ModelRepo> repos(Setup setup) {
+        return ModelRepo.of(setup).stream()
+                .filter(repo -> !contents.containsKey(repo.id()))
+                .toList();
+    }
+
+    /** The set-up as it is launched, with each repository held to its commit. */
+    public Setup pin(Setup setup) {
+        return ModelRepo.pin(setup, about(setup).revisions);
+    }
+
+    public Facts withRevision(ModelRepo repo, String commit) {
+        return new Facts(engines, gpus, contents, merged(revisions, Map.of(repo.key(), commit)));
+    }
 
     public Optional<EngineFacts> engine(Setup setup) {
         return Optional.ofNullable(engines.get(setup.engine().label()));
@@ -39,16 +63,20 @@ public record Facts(Map<String, EngineFacts> engines, List<String> gpus, Map<Str
     }
 
     public Facts withEngine(EngineSource source, EngineFacts engine) {
-        return new Facts(merged(engines, Map.of(source.label(), engine)), gpus, contents);
+        return new Facts(merged(engines, Map.of(source.label(), engine)), gpus, contents, revisions);
     }
 
     public Facts withGpus(List<String> models) {
-        return new Facts(engines, models, contents);
+        return new Facts(engines, models, contents, revisions);
     }
 
     /** These facts, with the GPUs of {@code newer} and whatever else it knows. */
     public Facts updatedBy(Facts newer) {
-        return new Facts(merged(engines, newer.engines), newer.gpus, merged(contents, newer.contents));
+        return new Facts(
+                merged(engines, newer.engines),
+                newer.gpus,
+                merged(contents, newer.contents),
+                merged(revisions, newer.revisions));
     }
 
     /** Only what bears on one set-up. */
@@ -57,7 +85,11 @@ public record Facts(Map<String, EngineFacts> engines, List<String> gpus, Map<Str
         ownEngine.keySet().retainAll(Set.of(setup.engine().label()));
         var ownContents = new TreeMap<>(contents);
         ownContents.keySet().retainAll(setup.references());
-        return new Facts(ownEngine, gpus, ownContents);
+        var ownRevisions = new TreeMap<>(revisions);
+        ownRevisions
+                .keySet()
+                .retainAll(repos(setup).stream().map(ModelRepo::key).toList());
+        return new Facts(ownEngine, gpus, ownContents, ownRevisions);
     }
 
     private static <V> Map<String, V> merged(Map<String, V> older, Map<String, V> newer) {

@@ -59,6 +59,10 @@ public final class PointIds {
                 .put("model", facts.contents().getOrDefault(setup.model(), setup.model()));
         facts.engine(setup).ifPresent(engine -> identity.put("engine_version", engine.toString()));
         facts.gpu(setup).ifPresent(gpu -> identity.put("gpu", gpu));
+        facts.about(setup)
+                .revisions()
+                .forEach((repo, commit) ->
+                        identity.withObjectProperty("revisions").put(repo, commit));
         setup.env().forEach(identity.putObject("env")::put);
         ObjectNode args = identity.putObject("args");
         setup.args().flags().forEach((flag, values) -> {

@@ -2,13 +2,13 @@ package dev.phasebench.result;
 
 import dev.phasebench.plan.Measure;
 import dev.phasebench.plan.Setup;
+import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Predicate;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** A run's attempts, looked up by point under the current facts. Their order does not matter. Not thread-safe. */
@@ -19,20 +19,26 @@ public final class Results {
     private final List<Attempt> attempts;
     private final PointIds ids;
 
-    /** A launch can fail before the engine has ever told its version, and is then stored under these ids. */
-    private final PointIds idsWithoutVersion;
-
-    private final Map<String, List<Attempt>> byPoint;
-    private final Map<String, List<Attempt>> bySetup;
+    private final Map<String, List<Attempt>> byPoint = new HashMap<>();
+    private final Map<String, List<Attempt>> bySetup = new HashMap<>();
     private final Map<Setup, List<Attempt>> failedLaunches = new HashMap<>();
 
     public Results(Facts facts, Collection<Attempt> attempts) {
         this.facts = facts;
         this.attempts = attempts.stream().sorted(OLDEST_FIRST).toList();
         ids = new PointIds(facts);
-        idsWithoutVersion = new PointIds(new Facts(Map.of(), facts.gpus(), facts.contents()));
-        byPoint = this.attempts.stream().collect(Collectors.groupingBy(Attempt::pointId));
-        bySetup = this.attempts.stream().collect(Collectors.groupingBy(Attempt::setupId));
+        for (Attempt attempt : this.attempts) {
+            String pointId = attempt.pointId();
+            String setupId = attempt.setupId();
+            if (!attempt.launch().ready()) {
+                // A launch can fail before the engine's version or a model's commit is known. They are filled in here.
+                var completed = new PointIds(facts.updatedBy(attempt.facts()));
+                pointId = completed.of(attempt.point());
+                setupId = completed.of(attempt.point().setup());
+            }
+            byPoint.computeIfAbsent(pointId, id -> new ArrayList<>()).add(attempt);
+            bySetup.computeIfAbsent(setupId, id -> new ArrayList<>()).add(attempt);
+        }
     }
 
     public Facts facts() {
@@ -69,12 +75,12 @@ public final class Results {
 
     /** The attempts that were made for this very point, oldest first. */
     public List<Attempt> attemptsAt(Point point) {
-        return lookUp(byPoint, ids.of(point), idsWithoutVersion.of(point));
+        return byPoint.getOrDefault(ids.of(point), List.of());
     }
 
     /** The attempts at any point of a set-up, oldest first. */
     public List<Attempt> attemptsOn(Setup setup) {
-        return lookUp(bySetup, ids.of(setup), idsWithoutVersion.of(setup));
+        return bySetup.getOrDefault(ids.of(setup), List.of());
     }
 
     private List<Attempt> failedLaunchesSinceLastGoodOne(Setup setup) {
@@ -84,13 +90,5 @@ public final class Results {
             start--;
         }
         return all.subList(start, all.size());
-    }
-
-    private static List<Attempt> lookUp(Map<String, List<Attempt>> index, String id, String idWithoutVersion) {
-        return Stream.of(id, idWithoutVersion)
-                .distinct()
-                .flatMap(key -> index.getOrDefault(key, List.of()).stream())
-                .sorted(OLDEST_FIRST)
-                .toList();
     }
 }

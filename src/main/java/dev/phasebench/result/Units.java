@@ -25,6 +25,12 @@ public final class Units {
                 : String.format(Locale.ROOT, seconds >= 10 ? "%.0f s" : "%.1f s", seconds);
     }
 
+    /** In powers of 1000, as the Hub shows sizes. */
+    public static String bytes(long bytes) {
+        int power = (int) Math.max(1, Math.min(4, Math.log10((double) bytes) / 3));
+        return number(bytes / Math.pow(1000, power)) + " " + "kMGT".charAt(power - 1) + "B";
+    }
+
     /** A share of one, as a percentage. */
     public static String percent(double share) {
         return String.format(Locale.ROOT, "%.1f%%", 100 * share);

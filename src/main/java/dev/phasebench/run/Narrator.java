@@ -54,8 +54,12 @@ final class Narrator {
                 TIME.format(now),
                 Duration.between(start, now).toMillis() / 60_000.0,
                 Units.oneLine(secrets.redact(text)));
-        store.log(RunFolder.PROGRESS_LOG, line);
+        store.log(RunFolder.PROGRESS_LOG, anonymise(line));
         return line;
+    }
+
+    String anonymise(String text) {
+        return secrets.anonymise(text);
     }
 
     /** Says things about the cell that is next, after a heading such as {@code [curve 3/30] qwen::mtp}. */

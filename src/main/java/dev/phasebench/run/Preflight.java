@@ -39,7 +39,7 @@ public final class Preflight {
                 .forEach(reference -> LocalContent.fingerprint(
                                 document.folder(), document.secrets().fillHome(reference))
                         .ifPresent(content -> contents.put(reference, content)));
-        return new Facts(Map.of(), gpus.models(), contents);
+        return new Facts(Map.of(), gpus.models(), contents, Map.of());
     }
 
     /** Refuses a plan that cannot be carried out as asked, before anything is written. */

@@ -1,6 +1,10 @@
 package dev.phasebench.run;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.phasebench.engine.Engine;
+import dev.phasebench.engine.StopSignal;
+import dev.phasebench.hub.RunPush;
 import dev.phasebench.phase.Campaign;
 import dev.phasebench.phase.Cell;
 import dev.phasebench.phase.Scope;
@@ -8,6 +12,7 @@ import dev.phasebench.plan.EngineSource;
 import dev.phasebench.plan.Phase;
 import dev.phasebench.plan.PlanDocument;
 import dev.phasebench.plan.Setup;
+import dev.phasebench.plan.Shell;
 import dev.phasebench.report.RunState;
 import dev.phasebench.result.Facts;
 import dev.phasebench.result.Fingerprint;
@@ -38,17 +43,21 @@ public final class Run implements AutoCloseable {
     private final ViewWriter views;
     private final Ledger ledger;
     private final FactCheck factCheck;
+    private final Weights weights;
 
     /** How an invocation that was not cut short has ended, for the points that it was asked for. */
     public enum Ending {
         COMPLETE,
         SOME_FAILED,
         /** The surroundings kept some points from being measured. */
-        SOME_PUT_OFF
+        SOME_PUT_OFF,
+        /** Measuring is over, but the Hub lacks some of it. */
+        NOT_ALL_PUSHED
     }
 
     /** Takes over the store, and reads what it holds. {@code console} gets each progress line. */
-    public Run(Store store, PlanDocument document, Wishes wishes, Clock clock, Consumer<String> console) {
+    public Run(
+            Store store, PlanDocument document, Wishes wishes, HubAccess hub, Clock clock, Consumer<String> console) {
         this.store = store;
         this.document = document;
         this.clock = clock;
@@ -61,9 +70,10 @@ public final class Run implements AutoCloseable {
                 known.map(RunIdentity::id).orElseGet(() -> UUID.randomUUID().toString()),
                 known.map(RunIdentity::createdAt).orElseGet(() -> clock.now().toInstant()),
                 Host.describe());
-        views = new ViewWriter(store, document, identity);
+        views = new ViewWriter(store, document.plan(), document.stored().folder(), identity);
         ledger = new Ledger(document.plan(), wishes.scope(stored.attempts()), stored, store, views);
         factCheck = new FactCheck(ledger, narrator, wishes.remeasure());
+        weights = new Weights(hub, identity.id(), ledger, narrator, clock);
     }
 
     /** Checks what the machine shows against what is stored, and that the points that are left can be measured. */
@@ -79,11 +89,15 @@ public final class Run implements AutoCloseable {
         Preflight.checkSurroundings(ledger.campaign(), document.secrets());
     }
 
-    /** Stores the plan and rebuilds the views. Until then, an invocation that is refused has replaced nothing. */
+    /**
+     * Stores the plan, rebuilds the views and checks the models. Until then, an invocation that is refused has
+     * replaced nothing.
+     */
     public void begin() {
         store.write(document.stored());
         store.write(identity);
         ledger.adopt(ledger.facts());
+        weights.survey();
     }
 
     /** One set-up for each engine that may be launched. Empty if there is nothing to do. */
@@ -122,8 +136,28 @@ public final class Run implements AutoCloseable {
         narrator.log(text);
     }
 
+    /** Measures while pushing in the background, if there is somewhere to push, and pushes last however it ends. */
+    public Ending measure(Engine engine, Optional<RunPush> push, StopSignal stop) {
+        if (push.isEmpty()) {
+            return measure(engine, RunListener.NONE);
+        }
+        // Its waits go on after a stop, for the sake of the last push.
+        var publisher = new Publisher(push.get(), new StopSignal()::sleep, narrator::say);
+        publisher.start(requireNonNull(document.plan().hub()).interval());
+        Ending ending;
+        boolean pushed;
+        try {
+            ending = measure(engine, publisher);
+        } finally {
+            views.flush();
+            pushed = publisher.finish(
+                    stop, "bench push " + Shell.word(store.folder().root().toString()));
+        }
+        return pushed ? ending : Ending.NOT_ALL_PUSHED;
+    }
+
     /** Measures until nothing is left. Whatever it throws, no server remains and all finished points are stored. */
-    public Ending measure(Engine engine) {
+    Ending measure(Engine engine, RunListener listener) {
         Campaign campaign = ledger.campaign();
         narrator.say(store.folder().root() + ": "
                 + Units.count(
@@ -133,9 +167,15 @@ public final class Run implements AutoCloseable {
                         "point") + " done, " + (campaign.left() == 0 ? "nothing" : "up to " + campaign.left())
                 + " to measure");
         document.plan().notes().forEach(note -> narrator.say("note: " + note));
+        weights.cleanUp();
         if (!enginesNeeded().isEmpty()) {
             store.holdReserve();
-            new Runner(engine, ledger, factCheck, store, narrator, clock).run();
+            var runner = new Runner(engine, weights, ledger, factCheck, store, narrator, clock);
+            while (runner.finishModel(listener)) {
+                weights.cleanUp();
+                views.flush();
+                listener.modelFinished();
+            }
             narrator.say("finished");
         }
         views.flush();

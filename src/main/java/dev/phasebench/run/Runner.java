@@ -10,6 +10,7 @@ import dev.phasebench.plan.Setup;
 import dev.phasebench.report.SetupText;
 import dev.phasebench.result.Attempt;
 import dev.phasebench.result.Cause;
+import dev.phasebench.result.Failure;
 import dev.phasebench.result.Launch;
 import dev.phasebench.result.Outcome;
 import dev.phasebench.result.PointIds;
@@ -19,6 +20,7 @@ import dev.phasebench.store.RunFolder;
 import dev.phasebench.store.Store;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.List;
 import java.util.Optional;
 import java.util.function.Consumer;
 
@@ -28,6 +30,7 @@ final class Runner {
     private static final int BACK_OFF_FACTOR = 3;
 
     private final Engine engine;
+    private final Weights weights;
     private final Ledger ledger;
     private final FactCheck factCheck;
     private final Store store;
@@ -36,8 +39,16 @@ final class Runner {
     private final AttemptIds ids;
     private Duration backOff = FIRST_BACK_OFF;
 
-    Runner(Engine engine, Ledger ledger, FactCheck factCheck, Store store, Narrator narrator, Clock clock) {
+    Runner(
+            Engine engine,
+            Weights weights,
+            Ledger ledger,
+            FactCheck factCheck,
+            Store store,
+            Narrator narrator,
+            Clock clock) {
         this.engine = engine;
+        this.weights = weights;
         this.ledger = ledger;
         this.factCheck = factCheck;
         this.store = store;
@@ -46,11 +57,16 @@ final class Runner {
         ids = new AttemptIds(clock, ledger.campaign().results().attempts());
     }
 
-    void run() {
-        for (Optional<Cell> next = next(); next.isPresent(); next = next()) {
+    /** Measures all that is wanted of the next model, and returns whether there was one. */
+    boolean finishModel(RunListener listener) {
+        Optional<String> model = next().map(cell -> cell.target().model());
+        for (Optional<Cell> next = next();
+                next.isPresent() && next.get().target().model().equals(model.orElseThrow());
+                next = next()) {
             checkpoint();
-            serve(next.get());
+            serve(next.get(), listener);
         }
+        return model.isPresent();
     }
 
     private Optional<Cell> next() {
@@ -63,16 +79,11 @@ final class Runner {
         store.checkWritable();
     }
 
-    private void serve(Cell first) {
+    private void serve(Cell first, RunListener listener) {
         Consumer<String> say = narrator.about(first, ledger.campaign());
         String logPath = RunFolder.logPath(first.phase(), first.target(), ids.next());
         Instant startedAt = clock.now().toInstant();
-        say.accept("launching " + SetupText.label(first.target(), first.setup()));
-        try (Server server = engine.launch(
-                first.setup(),
-                first.target().options(),
-                new Engine.Log(logPath, line -> store.log(logPath, line)),
-                say)) {
+        try (Server server = launch(first, new Engine.Log(logPath, line -> store.log(logPath, line)), say)) {
             say.accept(describe(server));
             backOff = FIRST_BACK_OFF;
             factCheck.confirm(first.setup(), server.facts());
@@ -80,7 +91,7 @@ final class Runner {
             Optional<Cell> next = wantedOn(first.setup());
             while (next.isPresent()) {
                 checkpoint();
-                measure(server, next.get());
+                measure(server, next.get(), listener);
                 next = wantedOn(first.setup()).filter(cell -> server.isUsable());
             }
         } catch (LaunchException e) {
@@ -99,6 +110,16 @@ final class Runner {
         }
     }
 
+    private Server launch(Cell cell, Engine.Log log, Consumer<String> say) throws LaunchException {
+        Optional<Failure> noWeights = weights.provide(cell.target(), cell.setup());
+        if (noWeights.isPresent()) {
+            log.lines().accept(noWeights.get().describe());
+            throw new LaunchException(new Launch(List.of(), log.path(), false, 0, null), noWeights.get());
+        }
+        say.accept("launching " + SetupText.label(cell.target(), cell.setup()));
+        return engine.launch(ledger.facts().pin(cell.setup()), weights.options(cell.target(), cell.setup()), log, say);
+    }
+
     /** Targets of other names may have the very same set-up. */
     private Optional<Cell> wantedOn(Setup setup) {
         PointIds names = ledger.campaign().results().ids();
@@ -107,11 +128,13 @@ final class Runner {
                 .findFirst();
     }
 
-    private void measure(Server server, Cell cell) {
+    private void measure(Server server, Cell cell, RunListener listener) {
         Consumer<String> about = narrator.about(cell, ledger.campaign());
         Consumer<String> say = text -> about.accept(Narrator.load(cell) + " " + text);
         Instant startedAt = clock.now().toInstant();
+        listener.measuring(true);
         Meter.Reading reading = server.measure(cell.point(), cell.measure(), say);
+        listener.measuring(false);
         record(cell, server.launch(), startedAt, reading, result -> say.accept("-> " + result));
     }
 

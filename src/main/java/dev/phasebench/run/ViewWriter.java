@@ -4,7 +4,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.phasebench.phase.Campaign;
 import dev.phasebench.phase.Scope;
-import dev.phasebench.plan.PlanDocument;
+import dev.phasebench.plan.Plan;
+import dev.phasebench.plan.StoredPlan;
 import dev.phasebench.report.ResultsCsv;
 import dev.phasebench.report.RunState;
 import dev.phasebench.result.Json;
@@ -18,17 +19,29 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** Rewrites the CSV and the state file in the background, so that no server waits for them. */
-final class ViewWriter implements Consumer<Results> {
+public final class ViewWriter implements Consumer<Results> {
     private final Store store;
-    private final PlanDocument document;
-    private final RunIdentity identity;
+    private final Plan plan;
+    private final String planFolder;
+    private final @Nullable RunIdentity identity;
     private final AtomicReference<@Nullable Results> unwritten = new AtomicReference<>();
     private CompletableFuture<?> writing = CompletableFuture.completedFuture(true);
 
-    ViewWriter(Store store, PlanDocument document, RunIdentity identity) {
+    ViewWriter(Store store, Plan plan, String planFolder, @Nullable RunIdentity identity) {
         this.store = store;
-        this.document = document;
+        this.plan = plan;
+        this.planFolder = planFolder;
         this.identity = identity;
+    }
+
+    /** Writes a run's views from what it stores. */
+    public static void rebuild(Store store) {
+        RunFolder folder = store.folder();
+        StoredPlan stored = folder.plan();
+        var views = new ViewWriter(
+                store, stored.plan(), stored.folder(), folder.identity().orElse(null));
+        views.write(folder.read().results());
+        store.checkWritable();
     }
 
     /** Returns at once. Results that are overtaken before their turn are never written. */
@@ -44,15 +57,19 @@ final class ViewWriter implements Consumer<Results> {
     }
 
     RunState state(Campaign view) {
-        return RunState.of(view, document.stored().folder(), identity, null);
+        return RunState.of(view, planFolder, identity, null);
     }
 
     private void writeLatest() {
         Results results = unwritten.getAndSet(null);
         if (results != null) {
-            Campaign view = Campaign.of(document.plan(), results, Scope.VIEW);
-            store.replace(RunFolder.CSV, ResultsCsv.of(view).getBytes(UTF_8));
-            store.replace(RunFolder.STATE, Json.pretty(state(view)).getBytes(UTF_8));
+            write(results);
         }
+    }
+
+    private void write(Results results) {
+        Campaign view = Campaign.of(plan, results, Scope.VIEW);
+        store.replace(RunFolder.CSV, ResultsCsv.of(view).getBytes(UTF_8));
+        store.replace(RunFolder.STATE, Json.pretty(state(view)).getBytes(UTF_8));
     }
 }

@@ -16,7 +16,7 @@ import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ObjectNode;
 
 /** The frame of every file of truth: its format version, its content, and a checksum that shows damage. */
-final class Envelope {
+public final class Envelope {
     private static final String VERSION = "format_version";
     private static final String CHECKSUM = "sha256";
     private static final String CONTENT = "content";
@@ -34,7 +34,19 @@ final class Envelope {
     /** Empty if the file is damaged or gone. One that cannot be read, or that a later release wrote, is not damage. */
     static <T> Optional<T> open(Path file, Class<T> type) {
         try (InputStream in = Files.newInputStream(file)) {
-            JsonNode envelope = Json.MAPPER.readTree(in.readNBytes(MAX_BYTES));
+            return open(in.readNBytes(MAX_BYTES), file.toString(), type);
+        } catch (NoSuchFileException e) {
+            return Optional.empty();
+        } catch (IOException e) {
+            throw new SurroundingsException(
+                    "cannot read " + file + ": " + Store.reason(e) + ". Mend that, and run the same command again.", e);
+        }
+    }
+
+    /** The same for a file's bytes. */
+    public static <T> Optional<T> open(byte[] bytes, String file, Class<T> type) {
+        try {
+            JsonNode envelope = Json.MAPPER.readTree(bytes);
             int version = envelope.path(VERSION).asInt(0);
             if (version > Json.FORMAT_VERSION) {
                 throw new SurroundingsException(file + " has format version " + version
@@ -44,11 +56,8 @@ final class Envelope {
             boolean intact = version > 0
                     && checksum(content).equals(envelope.path(CHECKSUM).asString(""));
             return intact ? Optional.of(Json.MAPPER.treeToValue(content, type)) : Optional.empty();
-        } catch (NoSuchFileException | JacksonException e) {
+        } catch (JacksonException e) {
             return Optional.empty();
-        } catch (IOException e) {
-            throw new SurroundingsException(
-                    "cannot read " + file + ": " + Store.reason(e) + ". Mend that, and run the same command again.", e);
         }
     }
 

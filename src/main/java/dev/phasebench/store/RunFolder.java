@@ -24,10 +24,11 @@ public record RunFolder(Path root) {
     public static final String STATE = "orchestrate_state.json";
     public static final String PROGRESS_LOG = "orchestrate_progress.log";
 
-    static final String PLAN = "facts/plan.json";
-    static final String IDENTITY = "facts/run.json";
-    static final String FACTS = "facts/observed.json";
+    public static final String PLAN = "facts/plan.json";
+    public static final String IDENTITY = "facts/run.json";
+    public static final String FACTS = "facts/observed.json";
     static final String POINTS = "points";
+    static final String DAMAGED = "damaged";
     static final String ATTEMPT_SUFFIX = ".json";
     static final String REQUESTS_SUFFIX = ".requests.jsonl.gz";
 

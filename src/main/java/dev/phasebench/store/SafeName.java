@@ -15,11 +15,11 @@ public final class SafeName {
 
     /** A run's folder is typed by hand, so its name keeps its capitals. */
     public static String ofRun(String name) {
-        return name.length() <= MAX_LENGTH && name.matches("\\w[\\w.-]*") ? name : of(name);
+        return name.length() <= MAX_LENGTH && name.matches("\\p{Alnum}[\\w.-]*") ? name : of(name);
     }
 
     /**
-     * A plain lower-case name stays as it is. Any other gets a hash of the original after a {@code +}, so different
+     * A plain lower-case name stays as it is. Any other gets a hash of the original after a {@code --}, so different
      * names stay different even on a file system that ignores case.
      */
     public static String of(String name) {
@@ -31,6 +31,7 @@ public final class SafeName {
                 .map(match -> match.group())
                 .collect(joining("-"));
         String stem = readable.isEmpty() ? "x" : readable.substring(0, Math.min(readable.length(), MAX_LENGTH));
-        return stem + "+" + new Fingerprint().add(name).hex(8);
+        return stem.replaceFirst("\\W$", "") + "--"
+                + new Fingerprint().add(name).hex(8);
     }
 }

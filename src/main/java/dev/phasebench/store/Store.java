@@ -71,7 +71,7 @@ public final class Store implements AutoCloseable {
                     file,
                     () -> Files.move(
                             file,
-                            Files.createDirectories(folder.root().resolve("damaged"))
+                            Files.createDirectories(folder.root().resolve(RunFolder.DAMAGED))
                                     .resolve(file.getFileName()),
                             StandardCopyOption.REPLACE_EXISTING));
         }

@@ -30,6 +30,9 @@ workload:                     # for the sweep and the curve; make it like your t
 
 # measure: {repeats: 3, requests: 100}   # requests for each repeat; by default, 3 for each stream and at least 40
 
+# weights: {cleanup: true}     # delete what this run downloaded, once a model is done
+# hub: {dataset: me/results}   # push results to a private dataset, and resume from it on any machine
+
 sweep:                        # one launch for each combination; the fastest for each max-num-seqs is kept
   grid:
     - {max-num-seqs: 32, max-num-batched-tokens: [8192, 12288, 16384]}

@@ -20,6 +20,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
 import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -34,7 +35,7 @@ class RealVllmIT {
     final Sandbox box = new Sandbox();
 
     @Test
-    void allFourPhasesFinishThoughBenchAndThenTheEngineAreKilled() throws IOException {
+    void allFourPhasesFinishOnWeightsThatWeDownloadThoughBenchAndThenTheEngineAreKilled() throws IOException {
         String plan = Files.readString(Path.of("config/cpu.yaml"));
         String[] shortForm = {
             "--set",
@@ -42,10 +43,23 @@ class RealVllmIT {
             "--set",
             "matrix={concurrency: [2, 8], input_tokens: 48, output_tokens: [1, 8]}"
         };
-        box.environment.remove("XDG_CACHE_HOME");
+        box.environment.putAll(Map.of(
+                "HF_HUB_OFFLINE", "0", "HF_HUB_CACHE", box.path("empty cache").toString()));
 
-        box.orchestrate(plan, shortForm).awaitSaying("PASS").signal("KILL");
+        assertThat(box.orchestrate(plan, shortForm)
+                        .awaitSaying("PASS")
+                        .signal("KILL")
+                        .err())
+                .contains("downloaded HuggingFaceTB/");
         box.awaitNoProcess();
+
+        box.environment.put("HF_HUB_OFFLINE", "1");
+        assertThat(box.start("python3", "-c", """
+    import huggingface_hub as hf
+    print(hf.snapshot_download("HuggingFaceTB/SmolLM2-135M-Instruct"), hf.scan_cache_dir().warnings)
+    """).exits(0).out())
+                .contains("empty cache/models--")
+                .endsWith(" []\n");
 
         var bench = box.orchestrate(plan, shortForm).awaitSaying("ready after");
         box.processes().stream()

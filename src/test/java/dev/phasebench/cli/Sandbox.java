@@ -95,6 +95,9 @@ final class Sandbox implements BeforeEachCallback, AfterEachCallback {
     public void beforeEach(ExtensionContext context) throws IOException {
         folder = Files.createTempDirectory("bench test").toRealPath();
         environment.put("XDG_CACHE_HOME", path("cache").toString());
+        // No test may reach the real Hub by accident. The plans' model is a folder.
+        environment.put("HF_HUB_OFFLINE", "1");
+        Files.createDirectory(path("m"));
     }
 
     @Override

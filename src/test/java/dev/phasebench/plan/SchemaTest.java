@@ -38,6 +38,8 @@ class SchemaTest {
         /$defs/engine        | {models: [m], engine: {@}}
         /$defs/model/anyOf/1 | {models: [{model: m, @}]}
         /$defs/variant       | {models: [{model: m, variants: {v: {@}}}]}
+        /$defs/weights       | {models: [m], weights: {@}}
+        /$defs/hub           | {models: [m], hub: {@}}
         /$defs/workload      | {models: [m], workload: {@}}
         /$defs/measure       | {models: [m], measure: {@}}
         /$defs/sweep         | {models: [m], sweep: {@}}
@@ -52,6 +54,6 @@ class SchemaTest {
         assertThat(TREE.at(pointer + "/properties").propertyNames())
                 .filteredOn(key -> !key.equals("$schema"))
                 .containsExactlyInAnyOrder(keys);
-        assertThat(Files.readString(Path.of("docs/plan.md"))).contains(keys);
+        assertThat(keys).allMatch(Files.readString(Path.of("docs/plan.md"))::contains, "is in docs/plan.md");
     }
 }

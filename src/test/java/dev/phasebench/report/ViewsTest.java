@@ -38,7 +38,7 @@ class ViewsTest {
                         + latencies
                         + "spec_acceptance_rate,spec_acceptance_length,prefix_cache_hit_rate,preemptions,"
                         + "kv_cache_tokens,gpu_power_w,joules_per_token,cost_per_million_tokens,"
-                        + "engine,engine_version,gpu,started_at");
+                        + "engine,engine_version,gpu,started_at,run");
     }
 
     @Test
@@ -64,6 +64,8 @@ class ViewsTest {
         List<String> names = List.of("=cmd()", "1e5", "mar-1", "../up", "a,\"b\"\nc", "A", "a", "模型", "x".repeat(400));
         var run = new VirtualRun(home);
         run.invoke(Json.MAPPER.writeValueAsString(Map.of(
+                "engine",
+                Map.of("simulated", true),
                 "phases",
                 "smoke",
                 "models",
@@ -76,7 +78,7 @@ class ViewsTest {
         try (Stream<Path> folders = Files.list(run.folder.root().resolve("logs/smoke"))) {
             assertThat(folders.map(folder -> folder.getFileName().toString()))
                     .hasSameSizeAs(names)
-                    .allMatch(name -> name.matches("[a-z0-9][a-z0-9.+-]{0,70}"));
+                    .allMatch(name -> name.matches("[a-z0-9][a-z0-9.-]{0,70}"));
         }
     }
 

@@ -3,6 +3,7 @@ package dev.phasebench.result;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.phasebench.plan.EngineSource;
+import dev.phasebench.plan.ModelRepo;
 import dev.phasebench.plan.Plans;
 import dev.phasebench.plan.Workload;
 import java.util.ArrayList;
@@ -20,8 +21,8 @@ import org.junit.jupiter.api.Test;
 
 class PointIdsTest {
     private static final Workload WORKLOAD = new Workload(Workload.Prompts.TEXT, 2048, 500, null);
-    private static final Facts FACTS = new Facts(Map.of(), List.of("H100"), Map.of())
-            .withEngine(EngineSource.DEFAULT, new EngineFacts("0.35.0", false));
+    private static final Facts FACTS =
+            Facts.NONE.withGpus(List.of("H100")).withEngine(EngineSource.DEFAULT, new EngineFacts("0.35.0", false));
 
     @Test
     void idsNeverChange() {
@@ -40,7 +41,8 @@ class PointIdsTest {
         assertThat(List.of(
                         id("", FACTS),
                         id("", FACTS.withEngine(EngineSource.DEFAULT, new EngineFacts("0.36.0", false))),
-                        id("", new Facts(FACTS.engines(), List.of("A100"), Map.of())),
+                        id("", FACTS.withGpus(List.of("A100"))),
+                        id("", FACTS.withRevision(new ModelRepo("org/m", "main", "auto"), "abc")),
                         id("revision: 1.1", FACTS),
                         id("revision: 1.10", FACTS)))
                 .doesNotHaveDuplicates();
@@ -48,8 +50,8 @@ class PointIdsTest {
 
     @Test
     void aLocalFileEntersByItsContentAndNotItsPath() {
-        var facts =
-                new Facts(Map.of(), List.of(), Map.of("./a", "sha256:1", "./moved", "sha256:1", "./other", "sha256:2"));
+        var facts = new Facts(
+                Map.of(), List.of(), Map.of("./a", "sha256:1", "./moved", "sha256:1", "./other", "sha256:2"), Map.of());
         assertThat(id("tokenizer: ./a", facts))
                 .isEqualTo(id("tokenizer: ./moved", facts))
                 .isNotEqualTo(id("tokenizer: ./other", facts));

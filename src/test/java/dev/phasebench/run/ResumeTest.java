@@ -107,7 +107,7 @@ class ResumeTest {
 
     @Test
     void anotherGpuStopsTheRunBeforeAnyLaunch() {
-        String plan = PLAN.replace("simulated: true", "command: [vllm]");
+        String plan = PLAN.replace("simulated: true", "command: [vllm]").replace("model: m", "model: .");
         Consumer<VirtualEngine> real = engine -> engine.simulated = false;
         run.gpus = List.of("H100");
         run.invoke(plan, real);

@@ -7,8 +7,8 @@ import dev.phasebench.plan.Phase;
 import dev.phasebench.plan.PlanDocument;
 import dev.phasebench.plan.Plans;
 import dev.phasebench.plan.Target;
-import dev.phasebench.result.Facts;
 import dev.phasebench.result.Json;
+import dev.phasebench.rig.Gpus;
 import dev.phasebench.sim.VirtualEngine;
 import dev.phasebench.store.Disk;
 import dev.phasebench.store.LocalDisk;
@@ -48,6 +48,9 @@ public final class VirtualRun {
     public List<String> gpus = List.of();
     public Set<Phase> phases = EnumSet.allOf(Phase.class);
     public Predicate<Target> targets = target -> true;
+    public Map<String, String> environment = Map.of("HF_HUB_OFFLINE", "1");
+    public RunListener listener = RunListener.NONE;
+    public Consumer<String> onSay = line -> {};
     public boolean retryFailed;
     public boolean remeasure;
     private final Path home;
@@ -72,11 +75,12 @@ public final class VirtualRun {
                         store,
                         document,
                         new Wishes(phases, targets, retryFailed, remeasure),
+                        new HubAccess(document, environment),
                         engine.clock,
-                        said::add)) {
-            run.check(Facts.NONE.withGpus(gpus));
+                        onSay.andThen(said::add))) {
+            run.check(Preflight.observe(document, new Gpus(List.of(), gpus)));
             run.begin();
-            return run.measure(engine);
+            return run.measure(engine, listener);
         } finally {
             assertThat(engine.serversUp).as("servers left up").isZero();
         }

@@ -30,6 +30,9 @@ public final class VirtualEngine implements Engine {
     public String version = "1";
     public boolean simulated = true;
     public double noise;
+    /** Those of the last launch. */
+    public LaunchOptions options;
+
     public long seed;
     public int serversUp;
 
@@ -42,6 +45,7 @@ public final class VirtualEngine implements Engine {
     @Override
     public Server launch(Setup setup, LaunchOptions options, Log log, Consumer<String> status) throws LaunchException {
         launches.add(setup);
+        this.options = options;
         log.lines().accept("loading");
         clock.sleep(STARTUP);
         Cause fault = launchFault.apply(setup);

@@ -1,0 +1,128 @@
+package dev.phasebench.hub;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.phasebench.hub.HubException.Kind;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.RandomAccessFile;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.nio.file.StandardOpenOption;
+import okhttp3.Response;
+import org.slf4j.LoggerFactory;
+
+/** Brings one file into the cache. Its final name never holds content that has not passed its hash. */
+final class BlobDownload {
+    /** The Hub's storage refuses a plain request for a very large file. */
+    private static final long RANGE_BYTES = 1 << 30;
+
+    private final Repo repo;
+    private final String commit;
+    private final RemoteFile file;
+    private final CachedRepo cache;
+    private final byte[] buffer = new byte[1 << 18];
+    private RemoteFile.Check check;
+    private long done;
+
+    BlobDownload(Repo repo, String commit, RemoteFile file, CachedRepo cache) {
+        this.repo = repo;
+        this.commit = commit;
+        this.file = file;
+        this.cache = cache;
+        check = new RemoteFile.Check(file);
+    }
+
+    void run() throws HubException {
+        try {
+            Files.createDirectories(requireNonNull(cache.lock(file).getParent()));
+            try (var lock = FileChannel.open(cache.lock(file), StandardOpenOption.CREATE, StandardOpenOption.WRITE)) {
+                awaitTurn(lock);
+                if (!Files.exists(cache.blob(file))) {
+                    fetch(cache.partial(file));
+                }
+            }
+        } catch (IOException e) {
+            throw HubException.ofDisk(e);
+        }
+    }
+
+    private static void awaitTurn(FileChannel lock) {
+        try {
+            lock.lock();
+        } catch (IOException e) {
+            LoggerFactory.getLogger(BlobDownload.class).debug("this file system has no locks", e);
+        }
+    }
+
+    /** An {@link IOException} is the disk's fault. The network's have become a {@link HubException}. */
+    private void fetch(Path partial) throws IOException, HubException {
+        try (var out = new RandomAccessFile(partial.toFile(), "rw")) {
+            for (long kept = out.length(); done < kept; ) {
+                accept(out.read(buffer));
+            }
+            for (long furthest = done; done < file.size(); furthest = Math.max(furthest, done)) {
+                try {
+                    fetchRange(out);
+                } catch (HubException e) {
+                    // A connection that broke after getting further than any before it is simply made again.
+                    if (done <= furthest) {
+                        throw e;
+                    }
+                }
+            }
+            out.getFD().sync();
+        }
+        if (done != file.size() || !check.passes()) {
+            Files.delete(partial);
+            throw new HubException(Kind.PASSING, file.path() + " arrived with the wrong hash");
+        }
+        Files.move(partial, cache.blob(file), StandardCopyOption.ATOMIC_MOVE);
+    }
+
+    private void fetchRange(RandomAccessFile out) throws IOException, HubException {
+        long end = Math.min(file.size(), done + RANGE_BYTES);
+        try (Response response = repo.client()
+                .send(repo.resolve(commit, file.path()).header("Range", "bytes=" + done + "-" + (end - 1)))) {
+            if (response.code() != 206) {
+                end = file.size();
+                restart(out);
+            } else if (!String.valueOf(response.header("Content-Range")).startsWith("bytes " + done + "-")) {
+                restart(out);
+                throw new HubException(Kind.PASSING, "the Hub sent the wrong part of " + file.path());
+            }
+            for (InputStream body = response.body().byteStream(); done < end; ) {
+                int count = read(body, (int) Math.min(buffer.length, end - done));
+                out.write(buffer, 0, count);
+                accept(count);
+            }
+        }
+    }
+
+    private void restart(RandomAccessFile out) throws IOException {
+        if (done > 0) {
+            out.setLength(0);
+            done = 0;
+            check = new RemoteFile.Check(file);
+        }
+    }
+
+    private int read(InputStream body, int limit) throws HubException {
+        try {
+            int count = body.read(buffer, 0, limit);
+            if (count < 0) {
+                throw new HubException(Kind.PASSING, file.path() + " ended early");
+            }
+            return count;
+        } catch (IOException e) {
+            throw HubClient.interrupted(e);
+        }
+    }
+
+    private void accept(int count) {
+        check.update(buffer, count);
+        done += count;
+    }
+}

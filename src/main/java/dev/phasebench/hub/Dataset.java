@@ -1,0 +1,135 @@
+package dev.phasebench.hub;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.phasebench.hub.HubException.Kind;
+import dev.phasebench.plan.Destination;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+import okhttp3.Request;
+import tools.jackson.databind.JsonNode;
+
+/** The dataset that holds runs: whether we may write to it, and who can see it. */
+public final class Dataset {
+    final Repo repo;
+    private final Destination destination;
+
+    /** The tip of the main branch, and the names at its top. */
+    record Head(String commit, List<String> top) {}
+
+    public Dataset(HubClient client, Destination destination) {
+        this.destination = destination;
+        repo = new Repo(client, true, destination.dataset());
+    }
+
+    public String id() {
+        return repo.id();
+    }
+
+    /**
+     * Proves that the token is good and may write here, and returns whether the dataset exists.
+     *
+     * @param create whether to make it if it is missing, which is the only sure proof that we can
+     */
+    public boolean checkAccess(boolean create) throws HubException {
+        JsonNode account = account();
+        try {
+            writableHead();
+        } catch (HubException e) {
+            e.rethrowUnless(Kind.NOT_FOUND);
+            if (!create) {
+                checkOwner(account);
+                return false;
+            }
+            create();
+            writableHead();
+        }
+        try {
+            repo.client()
+                    .send(new Request.Builder()
+                            .url(repo.api().addPathSegments("auth-check/write").build()))
+                    .close();
+        } catch (HubException e) {
+            // A server may lack that route. Asking how to upload a file takes write access too, and writes nothing.
+            e.rethrowUnless(Kind.UNEXPLAINED);
+            Commit.negotiate(repo, Map.of(RunPush.CARD, new byte[1]));
+        }
+        return true;
+    }
+
+    /** A refusal, with what to do about it. */
+    public String explain(HubException e) {
+        return id() + ": " + e.reason() + ". "
+                + switch (e.kind()) {
+                    case PASSING -> "Check the network and HF_ENDPOINT, or try later.";
+                    case OFFLINE -> "Unset it, or do without the dataset.";
+                    case DISK -> "Free some space, or choose another folder.";
+                    case REFUSED -> "Mend that, and run the same command again.";
+                    default -> "Check its name, and set HF_TOKEN to a token with access to it (write access, to push).";
+                };
+    }
+
+    Head head() throws HubException {
+        String commit = repo.commit("main");
+        return new Head(commit, repo.top(commit));
+    }
+
+    /** Reads the visibility back, as a server that ignored our wish would have made the dataset public. */
+    Head writableHead() throws HubException {
+        JsonNode info = repo.info("main");
+        String commit = info.path("sha").asString("main");
+        var head = new Head(commit, repo.top(commit));
+        boolean inUse = head.top.stream().anyMatch(name -> !name.startsWith("."));
+        if (!info.path("private").asBoolean(false) && requireNonNullElse(destination.isPrivate(), !inUse)) {
+            throw new HubException(
+                    Kind.REFUSED,
+                    "the dataset is public. Make it private, or agree to that with `hub.private: false` or"
+                            + " `bench push --public`");
+        }
+        return head;
+    }
+
+    private JsonNode account() throws HubException {
+        if (repo.client().settings().token().isEmpty()
+                && !repo.client().settings().isOffline()) {
+            throw new HubException(Kind.BAD_TOKEN, "there is no token");
+        }
+        try {
+            return repo.client().get(repo.client().url("api/whoami-v2"));
+        } catch (HubException e) {
+            throw e.kind() == Kind.NOT_FOUND ? new HubException(Kind.BAD_TOKEN, "the token is not valid") : e;
+        }
+    }
+
+    private void checkOwner(JsonNode account) throws HubException {
+        if (account.at("/auth/accessToken/role").asString("").equals("read")) {
+            throw new HubException(Kind.BAD_TOKEN, "the token may only read");
+        }
+        if (Stream.concat(Stream.of(account), account.path("orgs").valueStream())
+                .noneMatch(owner -> owner.path("name").asString("").equalsIgnoreCase(owner()))) {
+            throw new HubException(Kind.BAD_TOKEN, "the token's account is not " + owner() + ", nor a member of it");
+        }
+    }
+
+    /** If another machine makes it first, the 409 is a passing fault, and the next try finds it. */
+    private void create() throws HubException {
+        repo.client()
+                .post(
+                        repo.client().url("api/repos/create").build(),
+                        Map.of(
+                                "type",
+                                "dataset",
+                                "organization",
+                                owner(),
+                                "name",
+                                id().substring(owner().length() + 1),
+                                "visibility",
+                                Boolean.FALSE.equals(destination.isPrivate()) ? "public" : "private"),
+                        HubClient.JSON);
+    }
+
+    private String owner() {
+        return id().substring(0, id().indexOf('/'));
+    }
+}

@@ -1,0 +1,62 @@
+package dev.phasebench.hub;
+
+import dev.phasebench.store.Store;
+import java.io.IOException;
+import java.time.Duration;
+
+/** The Hub did not do what was asked. The message is for the user, and holds no signed URL. */
+public final class HubException extends Exception {
+    /** What went wrong. */
+    public enum Kind {
+        /** An outage, a rate limit, or another writer. Trying again may help. */
+        PASSING,
+        /** No such repository or revision, or none that this token may see. */
+        NOT_FOUND,
+        NO_SUCH_FILE,
+        GATED,
+        BAD_TOKEN,
+        /** A refusal with no error code, which is also how a mirror answers on a route that it lacks. */
+        UNEXPLAINED,
+        REFUSED,
+        OFFLINE,
+        /** Our own disk would not take a download. */
+        DISK
+    }
+
+    private final Kind kind;
+    private final Duration retryAfter;
+
+    public HubException(Kind kind, String message) {
+        this(kind, message, Duration.ZERO);
+    }
+
+    HubException(Kind kind, String message, Duration retryAfter) {
+        super(message);
+        this.kind = kind;
+        this.retryAfter = retryAfter;
+    }
+
+    static HubException ofDisk(IOException e) {
+        return new HubException(Kind.DISK, Store.reason(e));
+    }
+
+    public Kind kind() {
+        return kind;
+    }
+
+    public String reason() {
+        return String.valueOf(getMessage());
+    }
+
+    /** How long the Hub asked us to stay away; zero if it did not say. */
+    public Duration retryAfter() {
+        return retryAfter;
+    }
+
+    /** For a caller that has an answer to one kind only. */
+    void rethrowUnless(Kind expected) throws HubException {
+        if (kind != expected) {
+            throw this;
+        }
+    }
+}

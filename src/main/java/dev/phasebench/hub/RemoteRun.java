@@ -1,0 +1,151 @@
+package dev.phasebench.hub;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.phasebench.hub.HubException.Kind;
+import dev.phasebench.plan.PlanException;
+import dev.phasebench.plan.Spelling;
+import dev.phasebench.plan.StoredPlan;
+import dev.phasebench.result.Facts;
+import dev.phasebench.result.Fingerprint;
+import dev.phasebench.result.RunIdentity;
+import dev.phasebench.store.Envelope;
+import dev.phasebench.store.RunFolder;
+import dev.phasebench.store.SafeName;
+import dev.phasebench.store.SharedFiles;
+import dev.phasebench.store.Store;
+import java.nio.file.Files;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.regex.Pattern;
+
+/** A folder of a dataset, as it is at one commit. */
+public final class RemoteRun {
+    private static final int PARALLEL_FILES = 8;
+    private static final int SUFFIX_DIGITS = 8;
+
+    private final Repo repo;
+    private final String commit;
+    private final String name;
+
+    private RemoteRun(Dataset dataset, Dataset.Head head, String name) {
+        this.repo = dataset.repo;
+        this.commit = head.commit();
+        this.name = name;
+    }
+
+    /** The folder of exactly this name. */
+    public static RemoteRun at(Dataset dataset, String name) throws HubException {
+        Dataset.Head head = dataset.head();
+        if (!head.top().contains(name)) {
+            List<String> runs = head.top().stream()
+                    .filter(other -> !other.startsWith(".") && !other.equals(RunPush.CARD))
+                    .toList();
+            throw new PlanException(dataset.id() + " has no run called " + name + ". "
+                    + (runs.isEmpty() ? "It is empty." : Spelling.advice(name, runs)));
+        }
+        return new RemoteRun(dataset, head, name);
+    }
+
+    /** The folders of all the runs that were given this name. */
+    public static List<RemoteRun> named(Dataset dataset, String runName) throws HubException {
+        Dataset.Head head = dataset.head();
+        String pattern = Pattern.quote(SafeName.ofRun(runName)) + "(--[0-9a-f]{" + SUFFIX_DIGITS + "})?";
+        return head.top().stream()
+                .filter(name -> name.matches(pattern))
+                .map(name -> new RemoteRun(dataset, head, name))
+                .toList();
+    }
+
+    /** A run's own folder, which may not exist yet: its name, with a suffix if another run has that. */
+    static RemoteRun of(Dataset dataset, Dataset.Head head, String runName, RunIdentity identity) throws HubException {
+        var plain = new RemoteRun(dataset, head, SafeName.ofRun(runName));
+        var suffixed = new RemoteRun(
+                dataset,
+                head,
+                plain.name + "--" + new Fingerprint().add(identity.id()).hex(SUFFIX_DIGITS));
+        boolean taken = head.top().contains(suffixed.name)
+                || plain.name.equals(RunPush.CARD)
+                || (head.top().contains(plain.name) && !plain.is(identity));
+        return taken ? suffixed : plain;
+    }
+
+    public String name() {
+        return name;
+    }
+
+    public Optional<RunIdentity> identity() throws HubException {
+        return read(RunFolder.IDENTITY, RunIdentity.class);
+    }
+
+    public Optional<StoredPlan> plan() throws HubException {
+        return read(RunFolder.PLAN, StoredPlan.class);
+    }
+
+    public Optional<Facts> facts() throws HubException {
+        return read(RunFolder.FACTS, Facts.class);
+    }
+
+    /**
+     * Copies the files that the folder lacks, and returns how many there were. It replaces none, so it also merges two
+     * copies of one run. The identity comes last: a folder that has it has been pulled in full.
+     */
+    public int pullInto(Store store, Runnable checkStop) throws HubException {
+        RunFolder folder = store.folder();
+        if (identity().isEmpty()) {
+            throw new PlanException(
+                    name + " in " + repo.id() + " is not a run: it has no readable " + RunFolder.IDENTITY);
+        }
+        Optional<RunIdentity> local = folder.identity();
+        if (local.isPresent() && !is(local.get())) {
+            throw new PlanException(folder.root() + " holds another run. Choose an empty folder with --out.");
+        }
+        var absent = new TreeMap<>(files());
+        absent.keySet()
+                .removeIf(path -> Files.exists(folder.root().resolve(path)) || SharedFiles.isSetAside(folder, path));
+        for (boolean last : List.of(false, true)) {
+            InParallel.forEach(
+                    absent.keySet().stream()
+                            .filter(path -> path.equals(RunFolder.IDENTITY) == last)
+                            .toList(),
+                    PARALLEL_FILES,
+                    path -> {
+                        checkStop.run();
+                        byte[] content = repo.read(commit, name + "/" + path);
+                        if (!requireNonNull(absent.get(path)).matches(content)) {
+                            throw new HubException(Kind.PASSING, path + " arrived with the wrong hash");
+                        }
+                        store.replace(path, content);
+                        store.checkWritable();
+                    });
+        }
+        return absent.size();
+    }
+
+    /** The files that can be a run's, by their path within it. Whatever else the server lists is passed over. */
+    Map<String, RemoteFile> files() throws HubException {
+        var files = new TreeMap<String, RemoteFile>();
+        for (RemoteFile file : repo.files(commit, name)) {
+            String path = file.path().startsWith(name + "/") ? file.path().substring(name.length() + 1) : "";
+            if (SharedFiles.includes(path)) {
+                files.put(path, file);
+            }
+        }
+        return files;
+    }
+
+    private boolean is(RunIdentity run) throws HubException {
+        return identity().map(RunIdentity::id).equals(Optional.of(run.id()));
+    }
+
+    private <T> Optional<T> read(String path, Class<T> type) throws HubException {
+        try {
+            return Envelope.open(repo.read(commit, name + "/" + path), name + "/" + path, type);
+        } catch (HubException e) {
+            e.rethrowUnless(Kind.NO_SUCH_FILE);
+            return Optional.empty();
+        }
+    }
+}

@@ -1,0 +1,176 @@
+package dev.phasebench.hub;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.phasebench.plan.Secrets;
+import dev.phasebench.plan.Shell;
+import dev.phasebench.result.RunIdentity;
+import dev.phasebench.result.SurroundingsException;
+import dev.phasebench.result.Units;
+import dev.phasebench.store.RunFolder;
+import dev.phasebench.store.SafeName;
+import dev.phasebench.store.SharedFiles;
+import dev.phasebench.store.Store;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.LongConsumer;
+import java.util.function.Predicate;
+import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Brings a run's folder in the dataset up to date. One thread uses it.
+ *
+ * <p>Each push compares the run with what the Hub lists. So there is no state to lose, and a commit that timed out but
+ * landed is not sent again.
+ */
+public final class RunPush {
+    static final String CARD = "README.md";
+
+    /** The Hub advises no more files in a commit. The bytes bound our memory. */
+    private static final int BATCH_FILES = 100;
+
+    private static final int BATCH_BYTES = 16 << 20;
+
+    private final Dataset dataset;
+    private final RunFolder folder;
+    private final String runName;
+    private final Card card;
+    private final UnaryOperator<String> anonymiser;
+
+    /** Spares reading a log again that has not changed since it was seen to match. */
+    private final Map<String, String> matchingStamps = new HashMap<>();
+
+    private boolean accessChecked;
+    private boolean cardChecked;
+
+    /** The dataset's README: its text, and whether an existing one is ours to replace. */
+    public record Card(String text, Predicate<String> supersedes) {}
+
+    /**
+     * What a push did.
+     *
+     * @param location the dataset and the run's folder in it
+     * @param withheld why some files were not sent
+     */
+    public record Receipt(String location, int filesSent, List<String> withheld) {}
+
+    public RunPush(Dataset dataset, RunFolder folder, String runName, Card card, Secrets secrets) {
+        this.dataset = dataset;
+        this.folder = folder;
+        this.runName = runName;
+        this.card = card;
+        anonymiser = secrets.knowing(dataset.repo.client().settings().token())::anonymise;
+    }
+
+    /** Proves write access, and makes the dataset if it is missing. The Hub wants this asked once only. */
+    public Dataset open() throws HubException {
+        accessChecked = accessChecked || dataset.checkAccess(true);
+        return dataset;
+    }
+
+    /** {@code pace} hears of each stretch of bytes before the work on it, and may block. */
+    public Receipt push(LongConsumer pace) throws HubException {
+        RunIdentity identity = folder.identity()
+                .orElseThrow(() -> new SurroundingsException(folder.root().resolve(RunFolder.IDENTITY)
+                        + " is damaged or missing. `bench orchestrate` makes it again."));
+        Dataset.Head head = open().writableHead();
+        RemoteRun remote = RemoteRun.of(dataset, head, runName, identity);
+        Map<String, RemoteFile> there = remote.files();
+        var withheld = new ArrayList<String>();
+        // Another machine has gone on with this run, and our views would hide its results.
+        boolean behind = there.keySet().stream()
+                .anyMatch(path -> SharedFiles.isAttempt(path)
+                        && !Files.exists(folder.root().resolve(path))
+                        && !SharedFiles.isSetAside(folder, path));
+        if (behind) {
+            withheld.add("the CSV and the state file, as the Hub has results of this run that are not here."
+                    + " Merge them with: bench pull "
+                    + dataset.id() + " " + remote.name() + " --out "
+                    + Shell.word(folder.root().toString()));
+        }
+        var batch = new Batch(pace, withheld);
+        // Taking a folder or writing the card is safe only if nobody has done so since we looked.
+        if (addCard(head, batch) || there.isEmpty()) {
+            batch.parent = Optional.of(head.commit());
+        }
+        try {
+            for (String path : SharedFiles.list(folder)) {
+                RemoteFile copy = there.get(path);
+                if (copy == null || !(SharedFiles.isImmutable(path) || (behind && !path.startsWith("logs/")))) {
+                    addIfChanged(path, copy, remote.name(), batch);
+                }
+            }
+        } catch (IOException e) {
+            throw new HubException(HubException.Kind.REFUSED, "cannot read the run: " + Store.reason(e));
+        }
+        batch.commit();
+        cardChecked = true;
+        return new Receipt(dataset.id() + "/" + remote.name(), batch.sent, withheld);
+    }
+
+    private boolean addCard(Dataset.Head head, Batch batch) throws HubException {
+        boolean wanted = !head.top().contains(CARD)
+                || (!cardChecked && card.supersedes.test(new String(dataset.repo.read(head.commit(), CARD), UTF_8)));
+        if (wanted) {
+            batch.add(CARD, card.text.getBytes(UTF_8));
+        }
+        return wanted;
+    }
+
+    private void addIfChanged(String path, @Nullable RemoteFile copy, String remoteFolder, Batch batch)
+            throws IOException, HubException {
+        Path file = folder.root().resolve(path);
+        String stamp = Files.size(file) + " " + Files.getLastModifiedTime(file) + " " + copy;
+        if (!stamp.equals(matchingStamps.get(path))) {
+            byte[] content = SharedFiles.read(file, anonymiser, batch.pace);
+            if (copy != null && copy.matches(content)) {
+                matchingStamps.put(path, stamp);
+            } else {
+                batch.add(remoteFolder + "/" + path, content);
+            }
+        }
+    }
+
+    private final class Batch {
+        final LongConsumer pace;
+        final List<String> withheld;
+        final Map<String, byte[]> files = new LinkedHashMap<>();
+        Optional<String> parent = Optional.empty();
+        int sent;
+
+        Batch(LongConsumer pace, List<String> withheld) {
+            this.pace = pace;
+            this.withheld = withheld;
+        }
+
+        void add(String path, byte[] content) throws HubException {
+            if (files.size() == BATCH_FILES
+                    || files.values().stream().mapToLong(bytes -> bytes.length).sum() > BATCH_BYTES) {
+                commit();
+            }
+            files.put(path, content);
+        }
+
+        void commit() throws HubException {
+            if (!files.isEmpty()) {
+                List<String> ignored =
+                        Commit.send(dataset.repo, files, "Update " + SafeName.ofRun(runName), parent, pace);
+                if (!ignored.isEmpty()) {
+                    withheld.add(Units.count(ignored.size(), "file")
+                            + " that the dataset's .gitignore excludes, such as " + ignored.get(0));
+                }
+                sent += files.size() - ignored.size();
+                files.clear();
+                parent = Optional.empty();
+            }
+        }
+    }
+}

@@ -1,0 +1,17 @@
+package dev.phasebench.plan;
+
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What may be done with the cache of weights.
+ *
+ * @param cleanup whether to delete what this run downloaded, once it is done with it
+ * @param maxDiskBytes a cap on the whole cache, for volumes that hide their quota
+ */
+public record WeightsPolicy(boolean cleanup, @Nullable Long maxDiskBytes) {
+    static WeightsPolicy read(Section keys) {
+        return new WeightsPolicy(
+                keys.get("cleanup").bool().orElse(false),
+                keys.get("max_disk").bytes().orElse(null));
+    }
+}

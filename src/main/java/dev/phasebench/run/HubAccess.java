@@ -1,0 +1,64 @@
+package dev.phasebench.run;
+
+import dev.phasebench.hub.HubClient;
+import dev.phasebench.hub.HubSettings;
+import dev.phasebench.plan.PlanDocument;
+import dev.phasebench.plan.Target;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.Map;
+
+/** The Hub as a plan sees it: the process's variables, with those that the plan gives to a server on top. */
+public final class HubAccess {
+    private final PlanDocument document;
+    private final Map<String, String> environment;
+    private final Map<Map<String, String>, HubClient> clients = new HashMap<>();
+
+    public HubAccess(PlanDocument document, Map<String, String> environment) {
+        this.document = document;
+        this.environment = environment;
+    }
+
+    /** A token in the plan serves for the dataset only if there is no other, as it is meant for weights. */
+    public HubClient forDataset() {
+        var variables = new HashMap<>(environment);
+        if (new HubSettings(environment).token().isEmpty()) {
+            document.plan().targets().stream()
+                    .map(target -> target.options().env().getOrDefault("HF_TOKEN", ""))
+                    .filter(token -> !token.isEmpty()
+                            && document.secrets().missingFrom(token).isEmpty())
+                    .findFirst()
+                    .ifPresent(token ->
+                            variables.put("HF_TOKEN", document.secrets().fill(token)));
+        }
+        return clientFor(variables);
+    }
+
+    HubClient forWeights(Target target) {
+        return clientFor(variables(target));
+    }
+
+    Path cache(Target target) {
+        return new HubSettings(variables(target)).cache();
+    }
+
+    private Map<String, String> variables(Target target) {
+        var planned = new HashMap<>(target.options().env());
+        // vLLM's download-dir has the cache's layout.
+        target.setups().get(0).args().value("download-dir").ifPresent(folder -> planned.put("HF_HUB_CACHE", folder));
+        var variables = new HashMap<>(environment);
+        planned.forEach((name, value) -> {
+            String filled = document.secrets().fill(value);
+            variables.put(
+                    name,
+                    name.matches("HF_HOME|HF_HUB_CACHE")
+                            ? document.folder().resolve(filled).toString()
+                            : filled);
+        });
+        return variables;
+    }
+
+    private HubClient clientFor(Map<String, String> variables) {
+        return clients.computeIfAbsent(variables, own -> new HubClient(new HubSettings(own)));
+    }
+}

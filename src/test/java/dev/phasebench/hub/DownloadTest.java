@@ -1,0 +1,156 @@
+package dev.phasebench.hub;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.catchThrowableOfType;
+
+import dev.phasebench.plan.ModelRepo;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.RegisterExtension;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+class DownloadTest {
+    private static final ModelRepo MODEL = new ModelRepo("org/m", "main", "auto");
+    private static final String WEIGHTS = "GET /storage/.*";
+
+    @RegisterExtension
+    final FakeHub hub = new FakeHub();
+
+    @TempDir
+    Path home;
+
+    private final FakeRepo repo = hub.model("org/m");
+    private final byte[] weights = repo.files().get("model.safetensors");
+
+    @Test
+    void onlyWhatVllmReadsArrivesInTheOfficialLayout() throws Exception {
+        repo.commit(Map.of(
+                        "model-2.safetensors",
+                        new byte[5],
+                        "stray.safetensors",
+                        new byte[6],
+                        "../escape.json",
+                        new byte[1]))
+                .put(
+                        "model.safetensors.index.json",
+                        "{\"weight_map\": {\"a\": \"model.safetensors\", \"b\": \"model-2.safetensors\"}}");
+        lookUp().download(() -> {});
+        assertThat(cached().snapshot(repo.head()).toFile().list())
+                .containsExactlyInAnyOrder(
+                        "config.json",
+                        "tokenizer.json",
+                        "model.safetensors",
+                        "model-2.safetensors",
+                        "model.safetensors.index.json");
+        assertThat(Files.readSymbolicLink(file())).hasToString("../../blobs/" + RemoteFile.sha256(weights));
+        assertThat(Files.readString(home.resolve("hub/models--org--m/refs/main")))
+                .isEqualTo(repo.head());
+        assertThat(lookUp().bytesLeft()).isZero();
+    }
+
+    @Test
+    void theKindOfWeightsFollowsTheLoadFormat() {
+        List<String> paths =
+                List.of("consolidated.safetensors", "model.safetensors", "pytorch_model.bin", "training_args.bin");
+        assertThat(Stream.of("auto", "hf", "npcache", "dummy").map(format -> ModelFiles.weights(paths, format)))
+                .containsExactly(paths.subList(0, 1), paths.subList(1, 2), paths.subList(2, 3), List.of());
+    }
+
+    @Test
+    void aBrokenTransferResumesWhereItStoppedInALaterProcessToo() throws Exception {
+        hub.fault(WEIGHTS, 1, this::sendHalf);
+        hub.fault(WEIGHTS, 1, call -> call.refuse(403, "", "signature expired"));
+        assertThat(failure().kind()).isEqualTo(HubException.Kind.PASSING);
+        assertThat(file()).doesNotExist();
+        lookUp().download(() -> {});
+        assertThat(hub.calls(WEIGHTS))
+                .extracting(call -> call.header("Range"))
+                .containsExactly("bytes=0-99999", "bytes=50000-99999", "bytes=50000-99999");
+        assertThat(file()).hasBinaryContent(weights);
+    }
+
+    @Test
+    void aServerThatIgnoresTheRangeStartsAfresh() throws Exception {
+        hub.fault(WEIGHTS, 1, this::sendHalf);
+        hub.fault(WEIGHTS, 1, call -> call.send(200, weights));
+        lookUp().download(() -> {});
+        assertThat(file()).hasBinaryContent(weights);
+    }
+
+    @Test
+    void contentWithTheWrongHashNeverGetsItsName() throws Exception {
+        hub.fault(WEIGHTS, 1, call -> call.send(200, new byte[weights.length]));
+        assertThat(failure()).hasMessage("model.safetensors arrived with the wrong hash");
+        lookUp().download(() -> {});
+        assertThat(file()).hasBinaryContent(weights);
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"GET /api/.*/tree/.*", "GET /api/.*/revision/main"})
+    void aMirrorMayLackARoute(String route) throws Exception {
+        hub.fault(route, 99, call -> call.send(403, new byte[0]));
+        lookUp().download(() -> {});
+        assertThat(file()).hasBinaryContent(weights);
+    }
+
+    @Test
+    void aGatedModelIsRefusedAtTheCheckAndDownloadsWithAccess() throws Exception {
+        repo.gated = true;
+        assertThat(catchThrowableOfType(HubException.class, this::lookUp).kind())
+                .isEqualTo(HubException.Kind.GATED);
+        Map<String, String> environment = hub.environment(home);
+        environment.remove("HF_TOKEN");
+        Files.writeString(home.resolve("token"), FakeHub.READ_TOKEN + "\r\n");
+        Snapshot.onHub(new HubClient(new HubSettings(environment)), cached(), MODEL, Optional.empty())
+                .download(() -> {});
+        assertThat(file()).hasBinaryContent(weights);
+    }
+
+    @Test
+    void releasingLeavesWhatWasThereBeforeEvenWhereItIsShared() throws Exception {
+        var theirs = new CachedRepo(home.resolve("hub"), "org/m", "another run");
+        Snapshot before = Snapshot.onHub(
+                        new HubClient(new HubSettings(hub.environment(home))), theirs, MODEL, Optional.empty())
+                .download(() -> {});
+        repo.commit(Map.of("model.safetensors", new byte[70_000]));
+        lookUp().download(() -> {});
+
+        assertThat(cached().release()).isBetween(70_000L, 71_000L);
+        assertThat(before.isComplete()).isTrue();
+        assertThat(theirs.commit("main")).contains(before.commit());
+        assertThat(cached().snapshot(repo.head())).doesNotExist();
+        theirs.release();
+        assertThat(home.resolve("hub/models--org--m")).doesNotExist();
+    }
+
+    private void sendHalf(Call call) throws IOException {
+        call.exchange().sendResponseHeaders(200, weights.length);
+        call.exchange().getResponseBody().write(weights, 0, weights.length / 2);
+        call.exchange().getResponseBody().flush();
+        throw new IOException("the connection breaks");
+    }
+
+    private HubException failure() {
+        return catchThrowableOfType(HubException.class, () -> lookUp().download(() -> {}));
+    }
+
+    private Snapshot lookUp() throws HubException {
+        return Snapshot.onHub(new HubClient(new HubSettings(hub.environment(home))), cached(), MODEL, Optional.empty());
+    }
+
+    private CachedRepo cached() {
+        return new CachedRepo(home.resolve("hub"), "org/m", "run");
+    }
+
+    private Path file() {
+        return cached().snapshot(repo.head()).resolve("model.safetensors");
+    }
+}

@@ -1,0 +1,173 @@
+package dev.phasebench.run;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatCode;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.phasebench.Tables;
+import dev.phasebench.engine.StopSignal;
+import dev.phasebench.hub.FakeHub;
+import dev.phasebench.hub.Patience;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.RegisterExtension;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class WeightsTest {
+    private static final String PLAN = """
+        phases: [smoke]
+        models:
+          - model: org/a
+            variants:
+              base: {}
+              draft: {args: {speculative-config: {method: dflash, model: org/drafter}}}
+          - org/b
+        """;
+    private static final String CLEANUP = "weights.cleanup=true";
+
+    @RegisterExtension
+    final FakeHub hub = new FakeHub();
+
+    @TempDir
+    Path home;
+
+    private VirtualRun run;
+    private final List<List<String>> cachedAtLaunch = new ArrayList<>();
+
+    @BeforeEach
+    void create() {
+        Stream.of("org/a", "org/drafter", "org/b").forEach(hub::model);
+        run = new VirtualRun(home);
+        run.environment = hub.environment(home);
+    }
+
+    @Test
+    void eachModelIsThereOnlyForItsOwnLaunchesWhichArePinnedAndOffline() {
+        assertThat(invoke(CLEANUP)).isEqualTo(Run.Ending.COMPLETE);
+        assertThat(cachedAtLaunch).containsExactly(List.of("a", "drafter"), List.of("a", "drafter"), List.of("b"));
+        assertThat(cached()).isEmpty();
+        assertThat(String.join(" ", run.engine.launches.get(1).args().words()))
+                .contains(
+                        "--revision " + hub.model("org/a").head(),
+                        "\"revision\":\"" + hub.model("org/drafter").head());
+        assertThat(run.engine.options.env())
+                .containsEntry("HF_HUB_OFFLINE", "1")
+                .containsEntry("HF_HUB_CACHE", home.resolve("hub").toString());
+
+        hub.calls.clear();
+        invoke(CLEANUP);
+        assertThat(hub.calls).as("with nothing left to measure").isEmpty();
+    }
+
+    @Test
+    void cleanupSparesWhatWasThereAndWhatALaterModelNeedsAndSurvivesARestart() throws IOException {
+        var earlier = new VirtualRun(Files.createDirectory(home.resolve("earlier")));
+        earlier.environment = run.environment;
+        earlier.invoke(PLAN, "models=[org/drafter]");
+        String again = "models[b].args={speculative-config: {model: org/a}}";
+        assertThatThrownBy(() -> run.invoke(
+                        PLAN,
+                        engine -> engine.launchFault = setup -> {
+                            if (setup.model().equals("org/b")) {
+                                engine.clock.stop.raise();
+                            }
+                            return null;
+                        },
+                        CLEANUP,
+                        again))
+                .isInstanceOf(StopSignal.StoppedException.class);
+        assertThat(cached()).containsExactly("a", "b", "drafter");
+        invoke(CLEANUP, again);
+        assertThat(cached()).containsExactly("drafter");
+        assertThat(hub.calls("GET /storage/.*")).hasSize(3);
+    }
+
+    @Test
+    void aResumedRunKeepsItsRevisionAndNeedsNoHubForWhatIsCached() {
+        String pinned = hub.model("org/b").head();
+        invoke("models=[org/b]");
+        hub.model("org/b").put("config.json", "{}");
+        invoke("models=[org/b]", "engine.args.x=1");
+        assertThat(run.engine.launches.get(0).args().value("revision")).contains(pinned);
+
+        hub.fault(".*", 99, call -> call.send(503, new byte[0]));
+        assertThat(invoke("models=[org/b]", "engine.args.x=2")).isEqualTo(Run.Ending.COMPLETE);
+        assertThat(String.join("\n", run.said)).doesNotContain("trying again");
+    }
+
+    @Test
+    void aModelThatCannotBeHadIsNamedAtTheStartAndTriedAgainNextTime() {
+        hub.model("org/drafter").gated = true;
+        assertThat(invoke("models[b].model=org/typo")).isEqualTo(Run.Ending.SOME_FAILED);
+        assertThat(String.join("\n", run.said))
+                .containsSubsequence("gated model: org/drafter", "model not found: org/typo", "launching");
+        assertThat(Tables.cells(run.rows(), "status")).containsExactly("ok", "failed", "failed");
+        hub.model("org/drafter").gated = false;
+        assertThat(invoke()).isEqualTo(Run.Ending.COMPLETE);
+        assertThat(Tables.cells(run.rows("in_plan=false"), "model")).containsExactly("typo");
+    }
+
+    @Test
+    void anOutageIsWaitedOutOnceForAModelAndThenPutsItOff() {
+        hub.fault("GET /api/models/org/a/.*", 99, call -> call.send(503, new byte[0]));
+        assertThat(invoke()).isEqualTo(Run.Ending.SOME_PUT_OFF);
+        assertThat(hub.calls("GET /api/models/org/a/.*"))
+                .hasSize(1 + Patience.BRIEF.retries() + 1 + Patience.LONG.retries());
+        assertThat(Tables.cells(run.rows(), "model", "status")).containsExactly("a skipped", "a skipped", "b ok");
+    }
+
+    @Test
+    void aModelOverTheCapIsNeverDownloadedAndTheOthersGoOn() {
+        hub.model("org/a").commit(Map.of("model.safetensors", new byte[900_000]));
+        assertThat(invoke("weights.max_disk=500 kB")).isEqualTo(Run.Ending.SOME_PUT_OFF);
+        assertThat(run.rows("variant=draft").get(0).get("failure"))
+                .contains("disk full", "it needs 900 kB", "room for 500 kB", "Raise weights.max_disk");
+        assertThat(cached()).containsExactly("b");
+    }
+
+    @ParameterizedTest
+    @CsvSource({"1, COMPLETE", "2, SOME_PUT_OFF"})
+    void aDiskThatFillsGetsOneMoreTryAndKeepsNoPartOfTheDownload(int times, Run.Ending ending) throws IOException {
+        Path blobs = home.resolve("hub/models--org--b/blobs");
+        String partial = hub.model("org/b").sha256("model.safetensors") + ".phasebench-partial";
+        var left = new AtomicInteger(times);
+        run.onSay = line -> {
+            if (line.contains("downloading") && left.getAndDecrement() > 0) {
+                assertThatCode(() -> Files.createSymbolicLink(
+                                Files.createDirectories(blobs).resolve(partial), Path.of("/dev/full")))
+                        .doesNotThrowAnyException();
+            }
+        };
+        assertThat(invoke("models=[org/b]")).isEqualTo(ending);
+        assertThat(run.said).filteredOn(line -> line.contains("downloading")).hasSize(2);
+        assertThat(Files.exists(blobs)).isEqualTo(ending == Run.Ending.COMPLETE);
+    }
+
+    private Run.Ending invoke(String... assignments) {
+        return run.invoke(
+                PLAN,
+                engine -> engine.launchFault = setup -> {
+                    cachedAtLaunch.add(cached());
+                    return null;
+                },
+                assignments);
+    }
+
+    private List<String> cached() {
+        return Stream.of(home.resolve("hub").toFile().list())
+                .filter(name -> name.startsWith("models--"))
+                .map(name -> name.replace("models--org--", ""))
+                .sorted()
+                .toList();
+    }
+}
