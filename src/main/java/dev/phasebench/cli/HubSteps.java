@@ -5,6 +5,7 @@ import dev.phasebench.hub.Dataset;
 import dev.phasebench.hub.HubException;
 import dev.phasebench.hub.Patience;
 import dev.phasebench.hub.RemoteRun;
+import dev.phasebench.hub.RunPull;
 import dev.phasebench.hub.RunPush;
 import dev.phasebench.plan.Plan;
 import dev.phasebench.plan.PlanDocument;
@@ -53,15 +54,17 @@ final class HubSteps {
             StopSignal stop,
             Consumer<String> say) {
         RunPush push = push(dataset, folder, document.plan(), document.secrets());
-        boolean isHere = folder.identity().isPresent();
+        boolean isHere = folder.isOccupied();
         Optional<RemoteRun> remote;
         try {
-            remote = Patience.BRIEF.retry(
-                    () -> {
-                        push.open();
-                        return isHere ? Optional.empty() : Restorer.find(dataset, document, observed);
-                    },
-                    waitOut(stop, say));
+            // A run to resume is worth some minutes of waiting.
+            remote = (isHere ? Patience.BRIEF : Patience.LONG)
+                    .retry(
+                            () -> {
+                                push.open();
+                                return isHere ? Optional.empty() : Restorer.find(dataset, document, observed);
+                            },
+                            waitOut(stop, say));
         } catch (HubException e) {
             if (e.kind() != HubException.Kind.PASSING) {
                 throw new SurroundingsException(dataset.explain(e), e);
@@ -81,7 +84,7 @@ final class HubSteps {
 
     static int pull(Dataset dataset, RemoteRun run, RunFolder folder, StopSignal stop, Consumer<String> say) {
         try (Store store = Store.open(folder, new LocalDisk())) {
-            int files = ask(dataset, Patience.LONG, stop, say, () -> run.pullInto(store, stop::check));
+            int files = ask(dataset, Patience.LONG, stop, say, () -> new RunPull(run, store).pull(stop::check));
             ViewWriter.rebuild(store);
             return files;
         }

@@ -3,6 +3,7 @@ package dev.phasebench.cli;
 import dev.phasebench.engine.Engine;
 import dev.phasebench.engine.StopSignal;
 import dev.phasebench.hub.Dataset;
+import dev.phasebench.hub.HubSettings;
 import dev.phasebench.hub.RunPush;
 import dev.phasebench.phase.Campaign;
 import dev.phasebench.plan.EngineSource;
@@ -85,7 +86,7 @@ final class OrchestrateCommand implements Callable<Integer> {
     }
 
     private int orchestrate(Signals signals) {
-        PlanDocument document = planOptions.document(environment);
+        PlanDocument document = planOptions.document(environment).knowing(new HubSettings(environment).token());
         Plan plan = document.plan();
         RunFolder folder = planOptions.folder(plan);
         Wishes wishes = scopeOptions.wishes(plan);

@@ -41,6 +41,7 @@ final class BlobDownload {
             try (var lock = FileChannel.open(cache.lock(file), StandardOpenOption.CREATE, StandardOpenOption.WRITE)) {
                 awaitTurn(lock);
                 if (!Files.exists(cache.blob(file))) {
+                    cache.claim(file);
                     fetch(cache.partial(file));
                 }
             }

@@ -12,6 +12,7 @@ import java.nio.file.FileSystemException;
 import java.nio.file.Files;
 import java.nio.file.LinkOption;
 import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
@@ -72,15 +73,23 @@ public record CachedRepo(Path cache, String id, String runId) {
         }
     }
 
-    /** Call before downloading these. */
-    void claim(List<RemoteFile> files) throws IOException {
-        Stream<Path> whole = Files.exists(folder()) ? Stream.empty() : Stream.of(folder().resolve(WHOLE));
-        note(Stream.concat(whole, files.stream().map(this::blob)).toList());
+    void create() throws IOException {
+        note(Files.exists(folder()) ? List.of() : List.of(folder().resolve(WHOLE)));
         Files.createDirectories(folder().resolve("blobs"));
     }
 
+    /** Call with the blob's lock held, before downloading it. */
+    void claim(RemoteFile file) throws IOException {
+        synchronized (CachedRepo.class) {
+            note(List.of(blob(file)));
+        }
+    }
+
     /** Puts downloaded files in their snapshot, in order. A ref that exists is the user's, and stays as it is. */
-    void link(String commit, String revision, List<RemoteFile> files) throws IOException {
+    void link(String commit, String revision, List<RemoteFile> wanted) throws IOException {
+        List<RemoteFile> files = wanted.stream()
+                .filter(file -> !Files.exists(snapshot(commit).resolve(file.path())))
+                .toList();
         note(files.stream().map(file -> snapshot(commit).resolve(file.path())).toList());
         for (RemoteFile file : files) {
             Path link = snapshot(commit).resolve(file.path());
@@ -90,9 +99,10 @@ public record CachedRepo(Path cache, String id, String runId) {
                 Files.createSymbolicLink(link, parent.relativize(blob(file)));
             } catch (FileSystemException | UnsupportedOperationException e) {
                 // Where there are no links, the official client too keeps the files themselves in the snapshot.
-                Files.move(blob(file), link);
+                Files.move(Files.copy(blob(file), partial(file), StandardCopyOption.REPLACE_EXISTING), link);
             }
         }
+        discardUnfinished();
         if (RemoteFile.isSafe(revision) && commit(revision).isEmpty()) {
             note(List.of(ref(revision)));
             new LocalDisk().replace(ref(revision), commit.getBytes(UTF_8));
@@ -108,11 +118,13 @@ public record CachedRepo(Path cache, String id, String runId) {
                 deleteWithEmptyParents(path);
             }
         }
-        for (Path path : ours) {
-            if (path.startsWith(folder().resolve("refs"))
-                    && Files.exists(path)
-                    && !Files.exists(snapshot(Files.readString(path).strip()))) {
-                deleteWithEmptyParents(path);
+        // Whoever made it, a ref to a snapshot that has gone makes the official client call the cache corrupt.
+        for (Path ref : walk(folder().resolve("refs")).stream()
+                .filter(Files::isRegularFile)
+                .toList()) {
+            Path snapshot = snapshot(Files.readString(ref).strip());
+            if (!Files.exists(snapshot) && ours.stream().anyMatch(path -> path.startsWith(snapshot))) {
+                deleteWithEmptyParents(ref);
             }
         }
         discardUnfinished();

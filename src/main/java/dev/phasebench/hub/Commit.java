@@ -71,7 +71,7 @@ final class Commit {
                         Arrays.copyOf(file.getValue(), Math.min(SAMPLE_BYTES, file.getValue().length))))
                 .toList();
         return repo.client()
-                .post(repo.api().addPathSegments("preupload/main").build(), Map.of("files", described), HubClient.JSON)
+                .post(repo.api().addPathSegments("preupload/main").build(), Map.of("files", described))
                 .path("files")
                 .valueStream()
                 .collect(toMap(file -> file.path("path").asString(""), file -> file, (first, second) -> first));

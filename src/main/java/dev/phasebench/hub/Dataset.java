@@ -1,5 +1,6 @@
 package dev.phasebench.hub;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.phasebench.hub.HubException.Kind;
@@ -8,12 +9,14 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
 import okhttp3.Request;
+import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.JsonNode;
 
 /** The dataset that holds runs: whether we may write to it, and who can see it. */
 public final class Dataset {
     final Repo repo;
     private final Destination destination;
+    private @Nullable JsonNode account;
 
     /** The tip of the main branch, and the names at its top. */
     record Head(String commit, List<String> top) {}
@@ -33,13 +36,14 @@ public final class Dataset {
      * @param create whether to make it if it is missing, which is the only sure proof that we can
      */
     public boolean checkAccess(boolean create) throws HubException {
-        JsonNode account = account();
+        // That route has a tight rate limit.
+        account = account == null ? whoAmI() : account;
         try {
             writableHead();
         } catch (HubException e) {
             e.rethrowUnless(Kind.NOT_FOUND);
             if (!create) {
-                checkOwner(account);
+                checkOwner(requireNonNull(account));
                 return false;
             }
             create();
@@ -90,7 +94,7 @@ public final class Dataset {
         return head;
     }
 
-    private JsonNode account() throws HubException {
+    private JsonNode whoAmI() throws HubException {
         if (repo.client().settings().token().isEmpty()
                 && !repo.client().settings().isOffline()) {
             throw new HubException(Kind.BAD_TOKEN, "there is no token");
@@ -102,31 +106,36 @@ public final class Dataset {
         }
     }
 
-    private void checkOwner(JsonNode account) throws HubException {
-        if (account.at("/auth/accessToken/role").asString("").equals("read")) {
+    private void checkOwner(JsonNode user) throws HubException {
+        if (user.at("/auth/accessToken/role").asString("").equals("read")) {
             throw new HubException(Kind.BAD_TOKEN, "the token may only read");
         }
-        if (Stream.concat(Stream.of(account), account.path("orgs").valueStream())
+        if (Stream.concat(Stream.of(user), user.path("orgs").valueStream())
                 .noneMatch(owner -> owner.path("name").asString("").equalsIgnoreCase(owner()))) {
             throw new HubException(Kind.BAD_TOKEN, "the token's account is not " + owner() + ", nor a member of it");
         }
     }
 
-    /** If another machine makes it first, the 409 is a passing fault, and the next try finds it. */
     private void create() throws HubException {
-        repo.client()
-                .post(
-                        repo.client().url("api/repos/create").build(),
-                        Map.of(
-                                "type",
-                                "dataset",
-                                "organization",
-                                owner(),
-                                "name",
-                                id().substring(owner().length() + 1),
-                                "visibility",
-                                Boolean.FALSE.equals(destination.isPrivate()) ? "public" : "private"),
-                        HubClient.JSON);
+        try {
+            repo.client()
+                    .post(
+                            repo.client().url("api/repos/create").build(),
+                            Map.of(
+                                    "type",
+                                    "dataset",
+                                    "organization",
+                                    owner(),
+                                    "name",
+                                    id().substring(owner().length() + 1),
+                                    "visibility",
+                                    Boolean.FALSE.equals(destination.isPrivate()) ? "public" : "private"));
+        } catch (HubException e) {
+            // It exists: another machine has just made it, or the token cannot see it. Reading it tells which.
+            if (!e.reason().startsWith("HTTP 409") || e.reason().contains("conflicting operation")) {
+                throw e;
+            }
+        }
     }
 
     private String owner() {

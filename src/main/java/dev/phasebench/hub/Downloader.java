@@ -25,7 +25,7 @@ public final class Downloader {
     private static final int PARALLEL_FILES = 8;
     private static final Duration TICK = Duration.ofMillis(100);
 
-    record Job(String cache, String id, String commit, List<RemoteFile> files) {}
+    record Job(String cache, String runId, String id, String commit, List<RemoteFile> files) {}
 
     private record Fault(HubException.Kind kind, String reason, Duration retryAfter) {}
 
@@ -71,7 +71,7 @@ public final class Downloader {
         var in = new BufferedReader(new InputStreamReader(System.in, UTF_8));
         Job job = Json.MAPPER.readValue(in.readLine(), Job.class);
         var repo = new Repo(new HubClient(new HubSettings(System.getenv())), false, job.id);
-        var cache = new CachedRepo(Path.of(job.cache), job.id, "");
+        var cache = new CachedRepo(Path.of(job.cache), job.id, job.runId);
         new Thread(() -> System.exit(report(fetch(repo, cache, job)))).start();
         in.readLine();
         System.exit(1);

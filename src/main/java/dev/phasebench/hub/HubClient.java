@@ -91,14 +91,23 @@ public final class HubClient {
                 && url.port() == endpoint.port();
     }
 
+    /** Marks a request to a signed URL, which takes no token even on the Hub's origin. */
+    private record Signed() {}
+
+    static Request.Builder signed(HttpUrl url) {
+        return new Request.Builder().url(url).tag(Signed.class, new Signed());
+    }
+
     JsonNode get(HttpUrl.Builder url) throws HubException {
         return json(send(new Request.Builder().url(url.build())));
     }
 
-    JsonNode post(HttpUrl url, Object body, MediaType type) throws HubException {
-        return json(send(new Request.Builder()
-                .url(url)
-                .header("Accept", type.toString())
+    JsonNode post(HttpUrl url, Object body) throws HubException {
+        return post(new Request.Builder().url(url), body, JSON);
+    }
+
+    JsonNode post(Request.Builder request, Object body, MediaType type) throws HubException {
+        return json(send(request.header("Accept", type.toString())
                 .post(RequestBody.create(Json.MAPPER.writeValueAsBytes(body), type))));
     }
 
@@ -163,9 +172,9 @@ public final class HubClient {
 
     private Request authorised(Request request) throws HubException {
         Request plain = request.isHttps() ? request : requireNonNullElse(withProxyCredentials(request), request);
-        // A PUT goes to a signed URL, whose signature a second credential would spoil.
+
         Optional<String> token =
-                isHub(request.url()) && !request.method().equals("PUT") ? settings.token() : Optional.empty();
+                isHub(request.url()) && request.tag(Signed.class) == null ? settings.token() : Optional.empty();
         if (token.isEmpty()) {
             return plain;
         }

@@ -32,9 +32,10 @@ record Lfs(Repo repo, LongConsumer pace) {
                 .toList();
         JsonNode answer = repo.client()
                 .post(
-                        repo.client()
-                                .url("datasets/" + repo.id() + ".git/info/lfs/objects/batch")
-                                .build(),
+                        new Request.Builder()
+                                .url(repo.client()
+                                        .url("datasets/" + repo.id() + ".git/info/lfs/objects/batch")
+                                        .build()),
                         Map.of(
                                 "operation",
                                 "upload",
@@ -68,9 +69,13 @@ record Lfs(Repo repo, LongConsumer pace) {
         JsonNode upload = actions.path("upload");
         JsonNode header = upload.path("header");
         if (header.has("chunk_size")) {
-            repo.client().post(url(upload.path("href")), Map.of("oid", oid, "parts", putParts(content, header)), TYPE);
+            repo.client()
+                    .post(
+                            HubClient.signed(url(upload.path("href"))),
+                            Map.of("oid", oid, "parts", putParts(content, header)),
+                            TYPE);
         } else {
-            var request = new Request.Builder().url(url(upload.path("href")));
+            var request = HubClient.signed(url(upload.path("href")));
             header.forEachEntry((name, value) -> request.header(name, value.asString("")));
             put(request, content);
         }
@@ -97,9 +102,8 @@ record Lfs(Repo repo, LongConsumer pace) {
         var parts = new ArrayList<Map<String, Object>>();
         for (String number : numbers) {
             long from = parts.size() * size;
-            String etag = put(
-                    new Request.Builder().url(url(header.path(number))),
-                    Arrays.copyOfRange(content, (int) from, (int) Math.min(content.length, from + size)));
+            String etag = put(HubClient.signed(url(header.path(number))), Arrays.copyOfRange(content, (int) from, (int)
+                    Math.min(content.length, from + size)));
             parts.add(Map.of("partNumber", parts.size() + 1, "etag", etag));
         }
         return parts;

@@ -6,7 +6,10 @@ import dev.phasebench.plan.JsonText;
 import dev.phasebench.plan.ModelRepo;
 import java.util.Collection;
 import java.util.List;
+import java.util.Locale;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.IntStream;
 
 /** Picks the files that vLLM reads, by the rules of its default loader. */
 final class ModelFiles {
@@ -14,6 +17,7 @@ final class ModelFiles {
             Pattern.compile("(?!\\.|(original|onnx|openvino|coreml|metal|runs|checkpoint-\\d+)/)"
                     + ".*\\.(json|txt|py|jinja|model(\\.v\\w+)?|tiktoken|vocab|bpe|spm|codes|ya?ml)");
     private static final Pattern TRAINING = Pattern.compile("(training_args|optimizer|scheduler|scaler)\\..*");
+    private static final Pattern SHARD = Pattern.compile("(.*-)\\d{5}(-of-(\\d{5,6})\\..*)");
     private static final String CONSOLIDATED = "consolidated[^/]*\\.safetensors";
     private static final String SAFETENSORS = "[^/]*\\.safetensors";
     private static final String BIN = "[^/]*\\.bin";
@@ -52,6 +56,16 @@ final class ModelFiles {
                         ? "consolidated.safetensors"
                         : weights.endsWith(".safetensors") ? "model.safetensors" : "pytorch_model.bin")
                 + ".index.json";
+    }
+
+    /** All the shards that a name such as model-00001-of-00004.safetensors implies. */
+    static List<String> siblingsOf(String shard) {
+        Matcher name = SHARD.matcher(shard);
+        return name.matches()
+                ? IntStream.rangeClosed(1, Integer.parseInt(name.group(3)))
+                        .mapToObj(number -> name.group(1) + String.format(Locale.ROOT, "%05d", number) + name.group(2))
+                        .toList()
+                : List.of(shard);
     }
 
     static List<String> shardsIn(byte[] index) {

@@ -1,7 +1,5 @@
 package dev.phasebench.hub;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.phasebench.hub.HubException.Kind;
 import dev.phasebench.plan.PlanException;
 import dev.phasebench.plan.Spelling;
@@ -13,8 +11,6 @@ import dev.phasebench.store.Envelope;
 import dev.phasebench.store.RunFolder;
 import dev.phasebench.store.SafeName;
 import dev.phasebench.store.SharedFiles;
-import dev.phasebench.store.Store;
-import java.nio.file.Files;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -23,7 +19,7 @@ import java.util.regex.Pattern;
 
 /** A folder of a dataset, as it is at one commit. */
 public final class RemoteRun {
-    private static final int PARALLEL_FILES = 8;
+
     private static final int SUFFIX_DIGITS = 8;
 
     private final Repo repo;
@@ -88,42 +84,6 @@ public final class RemoteRun {
         return read(RunFolder.FACTS, Facts.class);
     }
 
-    /**
-     * Copies the files that the folder lacks, and returns how many there were. It replaces none, so it also merges two
-     * copies of one run. The identity comes last: a folder that has it has been pulled in full.
-     */
-    public int pullInto(Store store, Runnable checkStop) throws HubException {
-        RunFolder folder = store.folder();
-        if (identity().isEmpty()) {
-            throw new PlanException(
-                    name + " in " + repo.id() + " is not a run: it has no readable " + RunFolder.IDENTITY);
-        }
-        Optional<RunIdentity> local = folder.identity();
-        if (local.isPresent() && !is(local.get())) {
-            throw new PlanException(folder.root() + " holds another run. Choose an empty folder with --out.");
-        }
-        var absent = new TreeMap<>(files());
-        absent.keySet()
-                .removeIf(path -> Files.exists(folder.root().resolve(path)) || SharedFiles.isSetAside(folder, path));
-        for (boolean last : List.of(false, true)) {
-            InParallel.forEach(
-                    absent.keySet().stream()
-                            .filter(path -> path.equals(RunFolder.IDENTITY) == last)
-                            .toList(),
-                    PARALLEL_FILES,
-                    path -> {
-                        checkStop.run();
-                        byte[] content = repo.read(commit, name + "/" + path);
-                        if (!requireNonNull(absent.get(path)).matches(content)) {
-                            throw new HubException(Kind.PASSING, path + " arrived with the wrong hash");
-                        }
-                        store.replace(path, content);
-                        store.checkWritable();
-                    });
-        }
-        return absent.size();
-    }
-
     /** The files that can be a run's, by their path within it. Whatever else the server lists is passed over. */
     Map<String, RemoteFile> files() throws HubException {
         var files = new TreeMap<String, RemoteFile>();
@@ -134,6 +94,14 @@ public final class RemoteRun {
             }
         }
         return files;
+    }
+
+    byte[] fetch(RemoteFile file) throws HubException {
+        byte[] content = repo.read(commit, file.path());
+        if (!file.matches(content)) {
+            throw new HubException(Kind.PASSING, file.path() + " arrived with the wrong hash");
+        }
+        return content;
     }
 
     private boolean is(RunIdentity run) throws HubException {

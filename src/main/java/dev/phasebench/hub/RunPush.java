@@ -131,7 +131,10 @@ public final class RunPush {
         String stamp = Files.size(file) + " " + Files.getLastModifiedTime(file) + " " + copy;
         if (!stamp.equals(matchingStamps.get(path))) {
             byte[] content = SharedFiles.read(file, anonymiser, batch.pace);
-            if (copy != null && copy.matches(content)) {
+            // A log only grows, so a longer copy is another machine's and newer.
+            if (copy != null
+                    && (copy.matches(content)
+                            || (path.equals(RunFolder.PROGRESS_LOG) && copy.size() > content.length))) {
                 matchingStamps.put(path, stamp);
             } else {
                 batch.add(remoteFolder + "/" + path, content);

@@ -87,10 +87,12 @@ public final class Snapshot {
                     ? model.loadFormat().equals(ModelRepo.NO_WEIGHTS)
                     : readCached(folder.resolve(ModelFiles.indexOf(weights.get(0))))
                             .map(ModelFiles::shardsIn)
-                            .orElse(weights)
+                            .orElseGet(() -> ModelFiles.siblingsOf(weights.get(0)))
                             .stream()
                             .allMatch(shard -> Files.exists(folder.resolve(shard)));
-            return complete && !ModelFiles.support(present).isEmpty()
+            return complete
+                            && present.stream()
+                                    .anyMatch(name -> name.matches("(tokenizer_)?config\\.json|params\\.json"))
                     ? Optional.of(new Snapshot(client, cache, model, commit, present))
                     : Optional.empty();
         });
@@ -123,10 +125,10 @@ public final class Snapshot {
     public Snapshot download(Runnable tick) throws HubException {
         try {
             if (!missing().isEmpty()) {
-                cache.claim(missing());
+                cache.create();
                 Downloader.run(
                         repo.client().settings(),
-                        new Downloader.Job(cache.cache().toString(), model.id(), commit, missing()),
+                        new Downloader.Job(cache.cache().toString(), cache.runId(), model.id(), commit, missing()),
                         tick);
             }
             if (!unlinked.isEmpty()) {

@@ -56,6 +56,14 @@ public record ModelRepo(String id, String revision, String loadFormat) {
         return new Setup(setup.engine(), setup.model(), pinned, setup.env());
     }
 
+    /** Whether a set-up may name a repository that {@link #of} does not give, such as a GGUF file's or an adapter's. */
+    public static boolean hasOthers(Setup setup) {
+        ServerArgs args = setup.args();
+        return setup.model().contains(":")
+                || Stream.of("lora-modules", "hf-config-path", "code-revision").anyMatch(args::has)
+                || (args.has(TOKENIZER_REVISION) && !args.has("tokenizer"));
+    }
+
     /** The name under which a run keeps its commit. Point ids depend on it. */
     public String key() {
         return id + "@" + revision;

@@ -6,6 +6,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -53,6 +54,11 @@ public record PlanDocument(Plan plan, StoredPlan stored, Path folder, Secrets se
                 file, Path.of(home.fillHome(stored.folder())), stored.defaultName(), secretsIn(file, environment));
         var problems = new Problems("the stored plan");
         return build(JsonText.read(stored.text(), problems), origin, assignments, environment, problems);
+    }
+
+    /** This document, with one more secret to keep out of everything. */
+    public PlanDocument knowing(Optional<String> secret) {
+        return new PlanDocument(plan, stored, folder, secrets.knowing(secret));
     }
 
     private record Origin(@Nullable Path file, Path folder, String defaultName, Map<String, String> secrets) {}

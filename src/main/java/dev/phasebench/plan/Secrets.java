@@ -33,8 +33,9 @@ public final class Secrets {
     private static final Pattern OPAQUE_VALUE = Pattern.compile("(?=.*[A-Za-z])\\w[\\w.+/=~-]{7,}");
 
     /** Secrets that give themselves away by their shape: Hub tokens, and the credentials in a URL. */
-    static final Pattern SECRET_SHAPE = Pattern.compile("\\bhf_[A-Za-z0-9]{20,}|(?<=://)[^/\\s@\"'$]+(?=@)"
-            + "|(?i)(?<=[?&][\\w-]{0,24}(key|token|secret|password|signature|sig)=)[^&\\s\"'$]+");
+    static final Pattern SECRET_SHAPE =
+            Pattern.compile("\\bhf_(?:[A-Za-z0-9]{20,}|(?:oauth|jwt)_[\\w.-]{20,})|(?<=://)[^/\\s@\"'$]+(?=@)"
+                    + "|(?i)(?<=[?&][\\w-]{0,24}(key|token|secret|password|signature|sig)=)[^&\\s\"'$]+");
 
     /** Hiding a shorter value would shred ordinary text, and no real secret is that short. */
     static final int MIN_LENGTH = 4;

@@ -11,6 +11,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
 
@@ -25,6 +26,7 @@ public final class Publisher implements RunListener {
     /** The machine is paid for while we wait, and {@code bench push} can finish the job from anywhere. */
     private static final Patience AT_THE_END = new Patience(5, Duration.ofMinutes(2));
 
+    private static final Duration LAST_PUSH_LIMIT = Duration.ofMinutes(10);
     private static final Duration POLL = Duration.ofMillis(50);
 
     private final RunPush push;
@@ -35,6 +37,7 @@ public final class Publisher implements RunListener {
         daemon.setDaemon(true);
         return daemon;
     });
+    private final AtomicBoolean queued = new AtomicBoolean();
     private volatile boolean timing;
     private long notBeforeNanos = System.nanoTime();
     private long unpaidBytes;
@@ -59,7 +62,9 @@ public final class Publisher implements RunListener {
 
     @Override
     public void modelFinished() {
-        thread.execute(this::pushInPassing);
+        if (!queued.getAndSet(true)) {
+            thread.execute(this::pushInPassing);
+        }
     }
 
     /** Pushes for the last time, and says how that went. Returns whether the Hub has everything. */
@@ -67,10 +72,9 @@ public final class Publisher implements RunListener {
         timing = false;
         var last = CompletableFuture.supplyAsync(this::pushAtTheEnd, thread);
         thread.shutdown();
-        for (Duration sinceStop = Duration.ZERO;
-                !last.isDone() && sinceStop.compareTo(GRACE_AFTER_STOP) < 0;
-                LockSupport.parkNanos(POLL.toNanos())) {
-            sinceStop = stop.isRaised() ? sinceStop.plus(POLL) : sinceStop;
+        for (Duration left = LAST_PUSH_LIMIT; !last.isDone() && !left.isNegative(); left = left.minus(POLL)) {
+            LockSupport.parkNanos(POLL.toNanos());
+            left = stop.isRaised() && left.compareTo(GRACE_AFTER_STOP) > 0 ? GRACE_AFTER_STOP : left;
         }
         Optional<String> unsent = last.getNow(Optional.of("the Hub did not answer in time"));
         unsent.ifPresent(why ->
@@ -94,7 +98,8 @@ public final class Publisher implements RunListener {
     }
 
     private void pushInPassing() {
-        if (System.nanoTime() - notBeforeNanos < 0) {
+        queued.set(false);
+        if (thread.isShutdown() || System.nanoTime() - notBeforeNanos < 0) {
             return;
         }
         try {

@@ -14,7 +14,6 @@ import dev.phasebench.result.Facts;
 import dev.phasebench.result.RunIdentity;
 import java.time.Instant;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.Comparator;
 import java.util.Optional;
 import java.util.Set;
@@ -26,7 +25,8 @@ public final class Restorer {
     private Restorer() {}
 
     /**
-     * A run of the same name is another run if it was on another GPU model, or has no set-up in common with the plan.
+     * A run of the same name is another run if it was on another GPU model, or if each of the two plans has a set-up
+     * that the other lacks.
      * Of several, one with the very same plan is taken, and then the newest.
      */
     public static Optional<RemoteRun> find(Dataset dataset, PlanDocument document, Facts observed) throws HubException {
@@ -39,7 +39,7 @@ public final class Restorer {
             if (identity.isPresent()
                     && plan.isPresent()
                     && gpu.equals(observed.gpus().stream().findFirst())
-                    && overlaps(plan.get(), document.plan())) {
+                    && isAkin(plan.get(), document.plan())) {
                 candidates.add(new Candidate(
                         run,
                         plan.get().text().equals(document.stored().text()),
@@ -51,9 +51,10 @@ public final class Restorer {
                 .map(Candidate::run);
     }
 
-    private static boolean overlaps(StoredPlan stored, Plan plan) {
+    private static boolean isAkin(StoredPlan stored, Plan plan) {
         try {
-            return !Collections.disjoint(setups(stored.plan()), setups(plan));
+            Set<Setup> theirs = setups(stored.plan());
+            return setups(plan).containsAll(theirs) || theirs.containsAll(setups(plan));
         } catch (PlanException e) {
             // A later release wrote it, with keys that this plan cannot have.
             return false;

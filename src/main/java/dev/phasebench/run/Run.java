@@ -24,6 +24,7 @@ import dev.phasebench.rig.Host;
 import dev.phasebench.store.RunFolder;
 import dev.phasebench.store.Store;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Optional;
@@ -86,6 +87,10 @@ public final class Run implements AutoCloseable {
                 narrator.say(reference + " has changed, so its points are new ones");
             }
         });
+        if (Files.exists(store.folder().root().resolve(RunFolder.PULLING))) {
+            throw new SurroundingsException(
+                    "a pull into " + store.folder().root() + " was cut short. Run `bench pull` again.");
+        }
         Preflight.checkSurroundings(ledger.campaign(), document.secrets());
     }
 

@@ -26,6 +26,7 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -49,6 +50,9 @@ final class Weights {
     private final Clock clock;
     private final Map<Need, Snapshot> snapshots = new HashMap<>();
     private final Map<Need, Failure> failures = new HashMap<>();
+
+    /** Taken from the cache at the start without the Hub's word, and so to be asked about once more. */
+    private final Set<Need> unchecked = new HashSet<>();
 
     /** What one model's variants share, so that a fault is met once for all of them. */
     private record Need(String model, ModelRepo repo, HubClient client) {}
@@ -115,7 +119,9 @@ final class Weights {
         var env = new HashMap<>(target.options().env());
         env.put("HF_HUB_CACHE", hub.cache(target).toString());
         env.put("HF_HUB_DISABLE_SHARED_BLOBS", "1");
-        if (needs.stream().allMatch(need -> requireNonNull(snapshots.get(need)).sufficesOffline())) {
+        if (!ModelRepo.hasOthers(setup)
+                && needs.stream()
+                        .allMatch(need -> requireNonNull(snapshots.get(need)).sufficesOffline())) {
             env.putIfAbsent("HF_HUB_OFFLINE", "1");
         }
         return target.options().withEnv(env);
@@ -153,7 +159,7 @@ final class Weights {
 
     private void fetch(Need need) {
         Snapshot known = snapshots.get(need);
-        if (failures.containsKey(need) || (known != null && known.isComplete())) {
+        if (failures.containsKey(need) || (known != null && known.isComplete() && !unchecked.contains(need))) {
             return;
         }
         boolean outageSeen = failures.entrySet().stream()
@@ -178,14 +184,20 @@ final class Weights {
 
     /** A cache that looks complete is used at the Hub's first fault, whatever that is. */
     private Snapshot lookUp(Need need, Patience patience) throws HubException {
+        unchecked.remove(need);
         Optional<String> pinned = Optional.ofNullable(ledger.facts().revisions().get(need.repo.key()));
         Snapshot snapshot = patience.retry(
                 () -> {
                     try {
                         return Snapshot.onHub(need.client, cached(need), need.repo, pinned);
                     } catch (HubException e) {
-                        return Snapshot.inCache(need.client, cached(need), need.repo, pinned)
+                        Snapshot cached = Snapshot.inCache(need.client, cached(need), need.repo, pinned)
                                 .orElseThrow(() -> e);
+                        narrator.say("using the cache's copy of " + need.repo.id() + " (" + e.reason() + ")");
+                        if (e.kind() == HubException.Kind.PASSING && !snapshots.containsKey(need)) {
+                            unchecked.add(need);
+                        }
+                        return cached;
                     }
                 },
                 waitOut(need));

@@ -27,6 +27,9 @@ public record RunFolder(Path root) {
     public static final String PLAN = "facts/plan.json";
     public static final String IDENTITY = "facts/run.json";
     public static final String FACTS = "facts/observed.json";
+    /** Holds the id of the run that is being pulled into a folder that was empty. */
+    public static final String PULLING = ".pulling";
+
     static final String POINTS = "points";
     static final String DAMAGED = "damaged";
     static final String ATTEMPT_SUFFIX = ".json";
@@ -45,6 +48,12 @@ public record RunFolder(Path root) {
             throw new PlanException(
                     root + " is not a run folder. Runs are in runs/NAME, unless --out put them elsewhere.");
         }
+    }
+
+    /** Whether it holds a run's files, other than those of a pull that was cut short. */
+    public boolean isOccupied() {
+        return !Files.exists(root.resolve(PULLING))
+                && Stream.of("facts", POINTS, CSV, STATE).map(root::resolve).anyMatch(Files::exists);
     }
 
     /** The stored plan. Its absence is the user's to mend, so it is reported rather than returned. */

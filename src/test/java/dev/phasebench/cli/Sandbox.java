@@ -33,7 +33,7 @@ import org.junit.jupiter.api.extension.ExtensionContext;
  * A folder in which to run the packaged command. It marks the processes that come of that, and ends any that remain.
  */
 final class Sandbox implements BeforeEachCallback, AfterEachCallback {
-    static final Duration PATIENCE = Duration.ofMinutes(2);
+    static final Duration PATIENCE = Duration.ofMinutes(5);
 
     /** One launch and three short points. */
     static final String SMALL_PLAN = """

@@ -117,9 +117,8 @@ class DownloadTest {
     @Test
     void releasingLeavesWhatWasThereBeforeEvenWhereItIsShared() throws Exception {
         var theirs = new CachedRepo(home.resolve("hub"), "org/m", "another run");
-        Snapshot before = Snapshot.onHub(
-                        new HubClient(new HubSettings(hub.environment(home))), theirs, MODEL, Optional.empty())
-                .download(() -> {});
+        Snapshot before =
+                Snapshot.onHub(client(), theirs, MODEL, Optional.empty()).download(() -> {});
         repo.commit(Map.of("model.safetensors", new byte[70_000]));
         lookUp().download(() -> {});
 
@@ -129,6 +128,33 @@ class DownloadTest {
         assertThat(cached().snapshot(repo.head())).doesNotExist();
         theirs.release();
         assertThat(home.resolve("hub/models--org--m")).doesNotExist();
+    }
+
+    @Test
+    void whatAnotherRunFetchedMeanwhileIsNotOursToDelete() throws Exception {
+        Snapshot ours = lookUp();
+        var theirs = new CachedRepo(home.resolve("hub"), "org/m", "another run");
+        Snapshot.onHub(client(), theirs, MODEL, Optional.empty()).download(() -> {});
+        ours.download(() -> {});
+        cached().release();
+        assertThat(file()).hasBinaryContent(weights);
+    }
+
+    @Test
+    void aCacheThatLacksAShardIsNotTakenForComplete() throws IOException {
+        Path snapshot = Files.createDirectories(cached().snapshot(repo.head()));
+        for (String name :
+                List.of("config.json", "model-00001-of-00002.safetensors", "model-00002-of-00002.safetensors")) {
+            assertThat(Snapshot.inCache(client(), cached(), MODEL, Optional.of(repo.head())))
+                    .isEmpty();
+            Files.createFile(snapshot.resolve(name));
+        }
+        assertThat(Snapshot.inCache(client(), cached(), MODEL, Optional.of(repo.head())))
+                .isPresent();
+    }
+
+    private HubClient client() {
+        return new HubClient(new HubSettings(hub.environment(home)));
     }
 
     private void sendHalf(Call call) throws IOException {
@@ -143,7 +169,7 @@ class DownloadTest {
     }
 
     private Snapshot lookUp() throws HubException {
-        return Snapshot.onHub(new HubClient(new HubSettings(hub.environment(home))), cached(), MODEL, Optional.empty());
+        return Snapshot.onHub(client(), cached(), MODEL, Optional.empty());
     }
 
     private CachedRepo cached() {

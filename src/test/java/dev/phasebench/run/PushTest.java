@@ -3,6 +3,7 @@ package dev.phasebench.run;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowableOfType;
 import static org.awaitility.Awaitility.await;
 
 import dev.phasebench.engine.StopSignal;
@@ -13,6 +14,7 @@ import dev.phasebench.hub.HubException;
 import dev.phasebench.hub.HubSettings;
 import dev.phasebench.hub.Patience;
 import dev.phasebench.hub.RemoteRun;
+import dev.phasebench.hub.RunPull;
 import dev.phasebench.hub.RunPush;
 import dev.phasebench.plan.Destination;
 import dev.phasebench.plan.PlanDocument;
@@ -127,6 +129,14 @@ class PushTest {
     }
 
     @Test
+    void aDatasetThatTheTokenCannotSeeIsARefusalAndNoOutage() {
+        hub.dataset(ID);
+        hub.fault("GET /api/datasets/.*", 99, call -> call.refuse(404, "RepoNotFound", "Repository not found"));
+        assertThat(catchThrowableOfType(HubException.class, () -> push(run)).kind())
+                .isEqualTo(HubException.Kind.NOT_FOUND);
+    }
+
+    @Test
     void aUsersCardStaysAndIgnoredFilesAreNamed() throws HubException {
         hub.dataset(ID)
                 .put("README.md", DatasetCard.text().replace("Made by", "Edited"))
@@ -153,6 +163,9 @@ class PushTest {
         pull(run);
         assertThat(run.folder.read().attempts())
                 .isEqualTo(elsewhere.folder.read().attempts());
+        assertThat(run.folder.plan()).isEqualTo(elsewhere.folder.plan());
+        assertThat(run.folder.root().resolve(RunFolder.PROGRESS_LOG))
+                .hasSameTextualContentAs(elsewhere.folder.root().resolve(RunFolder.PROGRESS_LOG));
         assertThatThrownBy(() -> pull(finishedRun("stranger"))).hasMessageContaining("holds another run");
     }
 
@@ -203,6 +216,7 @@ class PushTest {
         hub.fault(COMMIT, 99, call -> call.refuse(429, "", "rate limit for repository commits, retry in 40 minutes"));
         Publisher publisher = started();
         publisher.modelFinished();
+        await().atMost(Duration.ofMinutes(1)).until(() -> !said.isEmpty());
         assertThat(publisher.finish(new StopSignal(), "bench push run")).isFalse();
         assertThat(hub.calls(COMMIT)).hasSize(1);
         assertThat(said).last().asString().contains("NOT SENT", "bench push run");
@@ -246,7 +260,7 @@ class PushTest {
 
     private int pull(VirtualRun target) throws HubException {
         try (Store store = Store.open(target.folder, new LocalDisk())) {
-            return RemoteRun.at(dataset(null), "night").pullInto(store, () -> {});
+            return new RunPull(RemoteRun.at(dataset(null), "night"), store).pull(() -> {});
         }
     }
 

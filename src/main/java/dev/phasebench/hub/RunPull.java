@@ -1,0 +1,80 @@
+package dev.phasebench.hub;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.phasebench.plan.PlanException;
+import dev.phasebench.result.RunIdentity;
+import dev.phasebench.store.RunFolder;
+import dev.phasebench.store.SharedFiles;
+import dev.phasebench.store.Store;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.List;
+import java.util.TreeMap;
+
+/** Copies a run from a dataset into a folder that is empty, or merges it into another copy of the same run. */
+public record RunPull(RemoteRun remote, Store store) {
+    private static final int PARALLEL_FILES = 8;
+
+    /** Returns how many files came. It can be cut short at any moment, and run again. */
+    public int pull(Runnable checkStop) throws HubException {
+        RunIdentity identity = remote.identity()
+                .orElseThrow(() ->
+                        new PlanException(remote.name() + " is not a run: it has no readable " + RunFolder.IDENTITY));
+        try {
+            claimFolder(identity);
+            var wanted = new TreeMap<>(remote.files());
+            wanted.entrySet().removeIf(file -> !isNews(file.getKey(), file.getValue()));
+            if (wanted.keySet().stream().anyMatch(SharedFiles::isAttempt)) {
+                // The new results count only under the plan and the facts that they were measured by.
+                remote.plan().ifPresent(store::write);
+                remote.facts().map(store.folder().read().facts()::updatedBy).ifPresent(store::write);
+            }
+            InParallel.forEach(List.copyOf(wanted.entrySet()), PARALLEL_FILES, file -> {
+                checkStop.run();
+                receive(file.getKey(), remote.fetch(file.getValue()));
+            });
+            Files.deleteIfExists(local(RunFolder.PULLING));
+            return wanted.size();
+        } catch (IOException e) {
+            throw HubException.ofDisk(e);
+        }
+    }
+
+    private void claimFolder(RunIdentity identity) throws IOException {
+        Path marker = local(RunFolder.PULLING);
+        String owner = Files.exists(marker)
+                ? Files.readString(marker)
+                : store.folder().identity().map(RunIdentity::id).orElse("");
+        if (owner.isEmpty() && !store.folder().isOccupied()) {
+            store.replace(RunFolder.PULLING, identity.id().getBytes(UTF_8));
+        } else if (!owner.equals(identity.id())) {
+            throw new PlanException(store.folder().root() + " holds another run. Choose an empty folder with --out.");
+        }
+    }
+
+    private boolean isNews(String path, RemoteFile file) {
+        return Files.exists(local(path))
+                ? path.endsWith(".log") && file.size() > local(path).toFile().length()
+                : !SharedFiles.isSetAside(store.folder(), path);
+    }
+
+    /** A log that is here is replaced only by one that goes on from it. */
+    private void receive(String path, byte[] content) throws HubException {
+        try {
+            byte[] here = Files.exists(local(path)) ? Files.readAllBytes(local(path)) : new byte[0];
+            if (Arrays.mismatch(here, content) == here.length || here.length == 0) {
+                store.replace(path, content);
+                store.checkWritable();
+            }
+        } catch (IOException e) {
+            throw HubException.ofDisk(e);
+        }
+    }
+
+    private Path local(String path) {
+        return store.folder().root().resolve(path);
+    }
+}
