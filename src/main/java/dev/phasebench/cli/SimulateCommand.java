@@ -45,6 +45,18 @@ final class SimulateCommand implements Callable<Integer> {
     private double noise = Knobs.DEFAULT.noise();
 
     @Option(
+            names = "--sim-noise-correlation",
+            paramLabel = "R",
+            description = "Between one second's noise and the next. Default: 0.")
+    private double noiseCorrelation;
+
+    @Option(
+            names = "--sim-warm-up",
+            paramLabel = "SHARE",
+            description = "How much slower a new server is, for its first seconds of work. Default: 0.")
+    private double warmUp;
+
+    @Option(
             names = "--sim-seed",
             paramLabel = "N",
             description = "Seeds the noise and speculative acceptance. Default: ${DEFAULT-VALUE}.")
@@ -94,6 +106,8 @@ final class SimulateCommand implements Callable<Integer> {
         var knobs = new Knobs(
                 inRange("time-scale", timeScale, 1000),
                 inRange("noise", noise, 1),
+                inRange("noise-correlation", noiseCorrelation, 1),
+                inRange("warm-up", warmUp, 1),
                 seed,
                 Duration.ofMillis(Math.round(1000 * inRange("startup", startupSeconds, 86_400))),
                 version,

@@ -41,6 +41,7 @@ final class StatusCommand implements Runnable {
                 campaign,
                 stored.folder(),
                 folder.identity().orElse(null),
+                folder.spending(),
                 RunLock.holder(folder).isPresent());
         spec.commandLine().getOut().print(json ? Json.pretty(state) : new RunText(campaign, state, run).status());
     }

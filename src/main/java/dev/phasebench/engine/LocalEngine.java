@@ -56,7 +56,7 @@ public final class LocalEngine implements Engine {
         log.lines().accept("$ " + Shell.line(setup.env(), command.shown()));
         Optional<Failure> refusal = refusal(setup, command);
         if (refusal.isPresent()) {
-            throw new LaunchException(new Launch(command.shown(), log.path(), false, 0, null), refusal.get());
+            throw new LaunchException(Launch.failed(command.shown(), log.path(), 0), refusal.get());
         }
         if (setup.engine().kind() != EngineSource.Kind.SIMULATED) {
             gpus.expose(setup.gpuCount(), command.environment());
@@ -82,7 +82,8 @@ public final class LocalEngine implements Engine {
                     client.metrics().kvCacheTokens().or(output::kvCacheTokens).orElse(null);
             rehearsal.join();
             output.forgetErrors();
-            var launch = new Launch(command.shown(), log.path(), true, seconds(heartbeat), kvTokens);
+            var launch =
+                    new Launch(command.shown(), log.path(), true, seconds(heartbeat), kvTokens, output.compiledCold());
             return new LocalServer(
                     process, output, client, ready, launch, options.stallTimeout(), document.secrets(), stop);
         } catch (NotReadyException e) {
@@ -96,7 +97,7 @@ public final class LocalEngine implements Engine {
             process.close();
             throw e;
         }
-        var launch = new Launch(command.shown(), log.path(), false, seconds(heartbeat), null);
+        var launch = Launch.failed(command.shown(), log.path(), seconds(heartbeat));
         process.close();
         throw new LaunchException(launch, failure);
     }

@@ -5,12 +5,12 @@ import dev.phasebench.load.Load;
 import dev.phasebench.load.Meter;
 import dev.phasebench.load.Traffic;
 import dev.phasebench.openai.ApiClient;
-import dev.phasebench.plan.Measure;
 import dev.phasebench.plan.Secrets;
 import dev.phasebench.plan.Workload;
 import dev.phasebench.result.Cause;
 import dev.phasebench.result.EngineFacts;
 import dev.phasebench.result.Failure;
+import dev.phasebench.result.Goal;
 import dev.phasebench.result.Launch;
 import dev.phasebench.result.Point;
 import dev.phasebench.result.RequestRecord;
@@ -86,7 +86,7 @@ final class LocalServer implements Server {
     }
 
     @Override
-    public Meter.Reading measure(Point point, Measure measure, Consumer<String> status) {
+    public Meter.Reading measure(Point point, Goal goal, Consumer<String> status) {
         Workload workload = point.workload();
         int length = workload.inputTokens() + workload.outputTokens();
         if (ready.maxModelLen != null && length > ready.maxModelLen) {
@@ -98,10 +98,10 @@ final class LocalServer implements Server {
         }
         awaitIdle();
         var heartbeat = new Heartbeat(status);
-        Meter.Reading reading = Meter.measure(
-                traffic(workload), Load.of(point, measure, stallTimeout), knownDoubts(point), (sampled, wanted) -> {
+        Meter.Reading reading =
+                Meter.measure(traffic(workload), Load.of(point, goal, stallTimeout), knownDoubts(point), progress -> {
                     stop.check();
-                    heartbeat.beat("measuring", () -> sampled + " of " + wanted + " requests done");
+                    heartbeat.beat("measuring", progress);
                     return process.isAlive();
                 });
         Failure failure = reading.measurement().failure();

@@ -1,8 +1,8 @@
 package dev.phasebench.engine;
 
 import dev.phasebench.load.Meter;
-import dev.phasebench.plan.Measure;
 import dev.phasebench.result.EngineFacts;
+import dev.phasebench.result.Goal;
 import dev.phasebench.result.Launch;
 import dev.phasebench.result.Point;
 import java.util.function.Consumer;
@@ -18,7 +18,7 @@ public interface Server extends AutoCloseable {
      *
      * @param status hears now and then how far a long point has got
      */
-    Meter.Reading measure(Point point, Measure measure, Consumer<String> status);
+    Meter.Reading measure(Point point, Goal goal, Consumer<String> status);
 
     /** Whether another point can be measured on it. */
     boolean isUsable();

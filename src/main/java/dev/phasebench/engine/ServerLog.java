@@ -70,6 +70,10 @@ final class ServerLog {
         return lastLine.isEmpty() ? "no output yet" : shorten(lastLine, 100);
     }
 
+    synchronized boolean compiledCold() {
+        return compiledCold;
+    }
+
     synchronized Optional<Long> kvCacheTokens() {
         return Optional.ofNullable(kvCacheTokens);
     }

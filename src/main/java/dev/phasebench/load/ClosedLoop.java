@@ -8,7 +8,6 @@ import dev.phasebench.result.Trace;
 import dev.phasebench.result.Units;
 import java.time.Duration;
 import java.util.ArrayDeque;
-import java.util.ArrayList;
 import java.util.Deque;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
@@ -23,12 +22,13 @@ import org.jspecify.annotations.Nullable;
 /**
  * Keeps a fixed number of requests open: each one that ends is replaced at once.
  *
- * <p>The first requests have staggered lengths, which breaks up the waves that equal lengths would move in. The
- * window opens when the last of those ends, and closes when enough requests have started in it. The load then stays
- * up until they have all ended, so no sample ever sees a server that is filling or draining.
+ * <p>The first requests have staggered lengths, which breaks up the waves that equal lengths would move in. No window
+ * opens before the last of those has ended. A window is judged only when all its requests have ended under the full
+ * load, so no sample ever sees a server that is filling or draining.
  */
 final class ClosedLoop {
     private static final Duration TICK = Duration.ofMillis(100);
+    private static final Duration LOOK_POLL = Duration.ofMillis(2);
     private static final Duration CANCEL_LIMIT = Duration.ofSeconds(10);
 
     /** A request may wait in a queue for long, but not while every other stream is served this many times over. */
@@ -42,55 +42,55 @@ final class ClosedLoop {
         ABANDONED
     }
 
-    /** The records, and the server's metrics at the edges of the window. */
+    /**
+     * The records, and the server's metrics after the staggered start and at the end. Only a complete load has a
+     * verdict.
+     */
     record Run(
             Ending ending,
             Trace trace,
+            StoppingRule.@Nullable Verdict verdict,
             CompletableFuture<ServerMetrics> atOpen,
-            CompletableFuture<ServerMetrics> atClose) {}
+            ServerMetrics atClose) {}
 
-    private enum Stage {
-        STAGGERED,
-        WARM_UP,
-        SAMPLE,
-        TAIL
-    }
-
-    private record Flight(Stage stage, long sentNanos, int endedBefore) {}
+    private record Flight(int number, long sentNanos, int endedBefore) {}
 
     private final Traffic traffic;
     private final Load load;
+    private final StoppingRule rule;
+    private final Timeline timeline = new Timeline();
     private final Deque<Traffic.Call> prepared = new ArrayDeque<>();
     private final Map<Traffic.Call, Flight> open = new LinkedHashMap<>();
     private final Set<Traffic.Call> stuck = new HashSet<>();
-    private final List<RequestRecord> warmUp = new ArrayList<>();
-    private final List<RequestRecord> samples = new ArrayList<>();
-    private final List<RequestRecord> tail = new ArrayList<>();
     private CompletableFuture<ServerMetrics> atOpen = CompletableFuture.completedFuture(ServerMetrics.NONE);
-    private CompletableFuture<ServerMetrics> atClose = atOpen;
+    private CompletableFuture<Optional<StoppingRule.Verdict>> look =
+            CompletableFuture.completedFuture(Optional.empty());
     private int staggeredOpen;
-    private int samplesSent;
-    private int tailOpen;
     private int ended;
     private int failed;
-    private long openedNanos;
     private long lastOutputNanos;
-    private Trace.@Nullable Window window;
 
     ClosedLoop(Traffic traffic, Load load) {
         this.traffic = traffic;
         this.load = load;
+        rule = StoppingRule.of(load.goal(), load.concurrency());
     }
 
     Run run(Watch watch) {
         Ending ending;
+        ServerMetrics atClose;
         try {
             start();
             ending = keepUp(watch);
+            atClose = ending == Ending.COMPLETE ? traffic.metrics() : ServerMetrics.NONE;
         } finally {
             cancelOpenRequests();
         }
-        return new Run(ending, new Trace(warmUp, samples, tail, window), atOpen, atClose);
+        if (ending != Ending.COMPLETE) {
+            return new Run(ending, timeline.withoutWindow(), null, atOpen, atClose);
+        }
+        StoppingRule.Verdict verdict = look.join().orElseThrow();
+        return new Run(ending, timeline.trace(verdict.from(), verdict.to()), verdict, atOpen, atClose);
     }
 
     private void start() {
@@ -103,31 +103,27 @@ final class ClosedLoop {
         }
         lastOutputNanos = traffic.nowNanos();
         staggeredOpen = streams;
-        first.forEach(call -> send(call, Stage.STAGGERED));
+        first.forEach(this::send);
     }
 
     private Ending keepUp(Watch watch) {
         long nextTickNanos = traffic.nowNanos();
-        while (true) {
+        while (!hasVerdict()) {
             // Requests are built only while no stream is waiting for one.
             boolean wantsMore = prepared.size() < load.concurrency();
-            Optional<Traffic.Ended> end = traffic.awaitEnd(wantsMore ? Duration.ZERO : TICK);
+            Optional<Traffic.Ended> end =
+                    traffic.awaitEnd(wantsMore ? Duration.ZERO : look.isDone() ? TICK : LOOK_POLL);
             if (end.isPresent()) {
-                record(end.get());
-                if (failed > load.failuresAllowed()) {
+                replace(end.get());
+                if (failed > rule.failuresAllowed(ended)) {
                     return Ending.TOO_MANY_FAILURES;
                 }
-                Stage next = nextStage();
-                if (next == Stage.TAIL && open.size() == tailOpen) {
-                    return Ending.COMPLETE;
-                }
-                send(prepared.isEmpty() ? traffic.prepare(load.outputTokens()) : prepared.remove(), next);
             } else if (wantsMore) {
                 prepared.add(traffic.prepare(load.outputTokens()));
             }
             if (traffic.nowNanos() >= nextTickNanos) {
                 nextTickNanos = traffic.nowNanos() + TICK.toNanos();
-                if (!watch.proceed(samples.size(), load.requests())) {
+                if (!watch.proceed(() -> rule.progress(timeline))) {
                     return Ending.ABANDONED;
                 }
                 if (isStalled()) {
@@ -135,46 +131,45 @@ final class ClosedLoop {
                 }
             }
         }
+        return Ending.COMPLETE;
     }
 
-    private Stage nextStage() {
-        if (staggeredOpen > 0) {
-            return Stage.WARM_UP;
+    /** Starts the next look when the last has come to nothing. */
+    private boolean hasVerdict() {
+        if (look.isDone() && look.join().isEmpty()) {
+            look = rule.nextLook(timeline).map(traffic::aside).orElse(look);
         }
-        if (samplesSent == 0) {
-            openedNanos = traffic.nowNanos();
-            atOpen = traffic.scrape();
-        }
-        if (samplesSent < load.requests()) {
-            samplesSent++;
-            return Stage.SAMPLE;
-        }
-        if (window == null) {
-            window = new Trace.Window(openedNanos, traffic.nowNanos());
-            atClose = traffic.scrape();
-        }
-        return Stage.TAIL;
+        return look.isDone() && look.join().isPresent();
     }
 
-    private void send(Traffic.Call call, Stage stage) {
-        open.put(call, new Flight(stage, traffic.nowNanos(), ended));
-        tailOpen += stage == Stage.TAIL ? 1 : 0;
+    private void replace(Traffic.Ended end) {
+        boolean wasStaggered = record(end) < load.concurrency();
+        if (wasStaggered && --staggeredOpen == 0) {
+            timeline.open();
+            atOpen = traffic.aside(traffic::metrics);
+        }
+        send(prepared.isEmpty() ? traffic.prepare(load.outputTokens()) : prepared.remove());
+    }
+
+    private void send(Traffic.Call call) {
+        long nowNanos = traffic.nowNanos();
+        open.put(call, new Flight(timeline.sent(nowNanos), nowNanos, ended));
         call.send();
     }
 
-    private void record(Traffic.Ended end) {
-        Stage stage = requireNonNull(open.remove(end.call())).stage;
+    /** Returns the request's number. */
+    private int record(Traffic.Ended end) {
+        int number = requireNonNull(open.remove(end.call())).number;
         RequestRecord record = end.record();
         if (stuck.remove(end.call()) && !record.succeeded()) {
             record = record.withError(
                     "no token for " + Units.duration(load.stallTimeout()) + " while others were served");
         }
-        (stage == Stage.SAMPLE ? samples : stage == Stage.TAIL ? tail : warmUp).add(record);
-        staggeredOpen -= stage == Stage.STAGGERED ? 1 : 0;
-        tailOpen -= stage == Stage.TAIL ? 1 : 0;
+        timeline.ended(number, record);
         failed += record.failed() ? 1 : 0;
         ended++;
         lastOutputNanos = Math.max(lastOutputNanos, end.call().lastOutputNanos());
+        return number;
     }
 
     /** Whether every stream is silent. A single one that is stuck is given up, so that it cannot hold the point. */

@@ -1,8 +1,10 @@
 package dev.phasebench.load;
 
 import dev.phasebench.openai.ServerMetrics;
+import dev.phasebench.plan.Precision;
 import dev.phasebench.result.RequestRecord;
 import dev.phasebench.result.ServerFigures;
+import dev.phasebench.result.Stop;
 import dev.phasebench.result.Trace;
 import dev.phasebench.result.Units;
 import dev.phasebench.result.Warning;
@@ -59,6 +61,23 @@ final class Doubts {
                         Warning.Kind.OTHER_TRAFFIC,
                         "the server held " + Math.round(count) + " requests, and only " + load.concurrency()
                                 + " were this point's")));
+        return warnings;
+    }
+
+    static List<Warning> aboutStop(Load load, StoppingRule.Verdict verdict) {
+        Precision precision = load.goal().measure().precision();
+        var warnings = new ArrayList<Warning>();
+        if (precision != null && verdict.stop() == Stop.TIME_UP) {
+            warnings.add(new Warning(
+                    Warning.Kind.NOT_CONVERGED,
+                    "max_time ended it before the interval was within " + Units.percent(precision.share())));
+        }
+        if (precision != null && verdict.to() - verdict.from() < precision.minRequests()) {
+            warnings.add(new Warning(
+                    Warning.Kind.FEW_SAMPLES,
+                    "max_time ended it at " + Units.count(verdict.to() - verdict.from(), "request")
+                            + ", and its percentiles need " + precision.minRequests()));
+        }
         return warnings;
     }
 

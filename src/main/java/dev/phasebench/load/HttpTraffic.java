@@ -18,6 +18,7 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
 
 /** Traffic over HTTP, with a thread blocked on each stream, so that a token is timed as soon as it arrives. */
@@ -91,7 +92,12 @@ public final class HttpTraffic implements Traffic {
     }
 
     @Override
-    public CompletableFuture<ServerMetrics> scrape() {
-        return CompletableFuture.supplyAsync(client::metrics, STREAMS);
+    public ServerMetrics metrics() {
+        return client.metrics();
+    }
+
+    @Override
+    public <T> CompletableFuture<T> aside(Supplier<T> work) {
+        return CompletableFuture.supplyAsync(work, STREAMS);
     }
 }

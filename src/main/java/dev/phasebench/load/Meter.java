@@ -1,8 +1,8 @@
 package dev.phasebench.load;
 
-import dev.phasebench.openai.ServerMetrics;
 import dev.phasebench.result.Cause;
 import dev.phasebench.result.Failure;
+import dev.phasebench.result.Figures;
 import dev.phasebench.result.Measurement;
 import dev.phasebench.result.RequestRecord;
 import dev.phasebench.result.ServerFigures;
@@ -14,6 +14,9 @@ import java.util.stream.Stream;
 
 /** Measures one point: puts the load on, and turns what happened into figures or a failure. */
 public final class Meter {
+    /** A point with more failures than one in this many has failed. */
+    static final int SAMPLES_PER_FAILURE = 100;
+
     /** A measurement with the requests behind it. */
     public record Reading(Measurement measurement, Trace trace) {
         /** For a failure that came before any request. */
@@ -23,8 +26,7 @@ public final class Meter {
 
         /** The same requests, with a better explanation of why they failed. */
         public Reading failedBy(Failure failure) {
-            return new Reading(
-                    new Measurement(measurement.completed(), measurement.failed(), null, failure, List.of()), trace);
+            return new Reading(measurement.failedBy(failure), trace);
         }
     }
 
@@ -41,12 +43,33 @@ public final class Meter {
         int completed =
                 (int) trace.samples().stream().filter(RequestRecord::succeeded).count();
         int failed = (int) trace.all().filter(RequestRecord::failed).count();
-        Failure failure = switch (run.ending()) {
-            case COMPLETE -> null;
-            case TOO_MANY_FAILURES ->
+        StoppingRule.Verdict verdict = run.verdict();
+        if (verdict == null || hasTooManyFailures(trace)) {
+            return new Reading(
+                    new Measurement(completed, failed, null, failure(run, load), List.of(), null, trace.seconds()),
+                    trace);
+        }
+        ServerFigures server = run.atClose().since(run.atOpen().join());
+        List<Warning> warnings = Stream.of(
+                        known, Doubts.about(load, trace, server, run.atClose()), Doubts.aboutStop(load, verdict))
+                .flatMap(List::stream)
+                .toList();
+        Figures figures = SteadyState.figures(trace, verdict.rates(), verdict.throughput(), server);
+        return new Reading(
+                new Measurement(completed, failed, figures, null, warnings, verdict.stop(), trace.seconds()), trace);
+    }
+
+    static boolean hasTooManyFailures(Trace trace) {
+        return trace.all().filter(RequestRecord::failed).count() * SAMPLES_PER_FAILURE
+                > trace.samples().size();
+    }
+
+    private static Failure failure(ClosedLoop.Run run, Load load) {
+        return switch (run.ending()) {
+            case COMPLETE, TOO_MANY_FAILURES ->
                 new Failure(
                         Cause.REQUESTS_FAILED,
-                        Doubts.failures(trace).orElseThrow(),
+                        Doubts.failures(run.trace()).orElseThrow(),
                         "Mend what the server objects to, then use --retry-failed.");
             case STALLED ->
                 new Failure(
@@ -55,15 +78,5 @@ public final class Meter {
                         "If it was only slow, raise engine.stall_timeout.");
             case ABANDONED -> new Failure(Cause.SERVER_DIED, "it went away under load", "The log may say why.");
         };
-        if (failure != null) {
-            return new Reading(new Measurement(completed, failed, null, failure, List.of()), trace);
-        }
-        ServerMetrics atClose = run.atClose().join();
-        ServerFigures server = atClose.since(run.atOpen().join());
-        List<Warning> warnings = Stream.concat(known.stream(), Doubts.about(load, trace, server, atClose).stream())
-                .toList();
-        return new Reading(
-                new Measurement(completed, failed, SteadyState.figures(trace, load.repeats(), server), null, warnings),
-                trace);
     }
 }

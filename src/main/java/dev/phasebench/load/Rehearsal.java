@@ -7,7 +7,9 @@ import com.sun.net.httpserver.HttpServer;
 import dev.phasebench.openai.ApiClient;
 import dev.phasebench.openai.LoopbackServer;
 import dev.phasebench.openai.Tokenizer;
+import dev.phasebench.plan.Measure;
 import dev.phasebench.plan.Workload;
+import dev.phasebench.result.Goal;
 import dev.phasebench.workload.Prompts;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -30,7 +32,7 @@ public final class Rehearsal {
     private static final Logger LOG = LoggerFactory.getLogger(Rehearsal.class);
 
     /** Enough requests for the JIT to compile what runs once a request, which takes 200 calls. */
-    private static final Load LOAD = new Load(4, 256, 12, 3, 260, Duration.ofSeconds(10));
+    private static final Load LOAD = new Load(4, 256, 12, Goal.of(Measure.fixed(4, 65)), Duration.ofSeconds(10));
 
     private Rehearsal() {}
 
@@ -52,7 +54,7 @@ public final class Rehearsal {
                 var workload = new Workload(Workload.Prompts.TEXT, LOAD.inputTokens(), LOAD.outputTokens(), null);
                 var traffic = new HttpTraffic(
                         client, new Prompts(new CharacterTokenizer()), workload, UnaryOperator.identity());
-                return Optional.of(Meter.measure(traffic, LOAD, List.of(), (sampled, wanted) -> true));
+                return Optional.of(Meter.measure(traffic, LOAD, List.of(), progress -> true));
             } finally {
                 server.stop(0);
             }

@@ -21,29 +21,35 @@ final class SteadyState {
 
     private SteadyState() {}
 
-    /** The trace must have a window, and a sample that succeeded. */
-    static Figures figures(Trace trace, int repeats, ServerFigures server) {
+    /** The output tokens a second in each of so many equal parts of the trace's window. */
+    static List<Double> rates(Trace trace, int parts) {
         Trace.Window window = requireNonNull(trace.window());
-        double[] tokens = new double[repeats];
+        double[] tokens = new double[parts];
+        trace.all().filter(RequestRecord::succeeded).forEach(request -> addTokens(request, window, tokens));
+        return Arrays.stream(tokens)
+                .mapToObj(count -> count * parts / window.seconds())
+                .toList();
+    }
+
+    /** The trace must have a window, and a sample that succeeded. */
+    static Figures figures(Trace trace, List<Double> rates, Estimate output, ServerFigures server) {
+        Trace.Window window = requireNonNull(trace.window());
         double requests = 0;
         double promptTokens = 0;
         for (RequestRecord request :
                 trace.all().filter(RequestRecord::succeeded).toList()) {
-            double share = addTokens(request, window, tokens) / request.outputTokens();
+            double share = addTokens(request, window, new double[1]) / request.outputTokens();
             requests += share;
             promptTokens += share * requireNonNullElse(request.promptTokens(), 0);
         }
         double seconds = window.seconds();
-        double[] rates =
-                Arrays.stream(tokens).map(count -> count * repeats / seconds).toArray();
-        Estimate output = Estimate.of(rates);
         List<RequestRecord> samples =
                 trace.samples().stream().filter(RequestRecord::succeeded).toList();
         return new Figures(
                 seconds,
                 requests / seconds,
                 output,
-                Arrays.stream(rates).boxed().toList(),
+                rates,
                 output.mean() + promptTokens / seconds,
                 millis(samples.stream().mapToDouble(RequestRecord::ttftNanos)).orElseThrow(),
                 millis(samples.stream()

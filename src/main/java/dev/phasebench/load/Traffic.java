@@ -5,6 +5,7 @@ import dev.phasebench.result.RequestRecord;
 import java.time.Duration;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Supplier;
 
 /**
  * One workload's requests to one server, and the clock that times them. The load knows nothing else of either, so
@@ -20,8 +21,11 @@ public interface Traffic {
     /** The next request that ended, waiting up to {@code limit} for one. */
     Optional<Ended> awaitEnd(Duration limit);
 
-    /** Starts a scrape of the server's metrics, without holding up the load. */
-    CompletableFuture<ServerMetrics> scrape();
+    /** Blocks. Any thread may call it. */
+    ServerMetrics metrics();
+
+    /** Starts work that must not hold up the load. */
+    <T> CompletableFuture<T> aside(Supplier<T> work);
 
     /** One request. */
     interface Call {

@@ -1,18 +1,31 @@
 package dev.phasebench.phase;
 
-import dev.phasebench.plan.Measure;
 import dev.phasebench.plan.Phase;
 import dev.phasebench.plan.Setup;
 import dev.phasebench.plan.Target;
 import dev.phasebench.result.Attempt;
 import dev.phasebench.result.Failure;
 import dev.phasebench.result.Figures;
+import dev.phasebench.result.Goal;
 import dev.phasebench.result.Outcome;
 import dev.phasebench.result.Point;
+import dev.phasebench.stats.Estimate;
+import java.util.List;
 import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
-/** A point that a phase wants for a target, with its stopping rule and where it stands. */
-public record Cell(Phase phase, Target target, Point point, Measure measure, Outcome outcome) {
+/**
+ * A point that a phase wants for a target, with its stopping rule and where it stands.
+ *
+ * @param whySkipped present if, and only if, it is skipped
+ */
+public record Cell(
+        Phase phase,
+        Target target,
+        Point point,
+        Goal goal,
+        Outcome outcome,
+        @Nullable String whySkipped) {
     public boolean is(Outcome.State state) {
         return outcome.state() == state;
     }
@@ -27,8 +40,8 @@ public record Cell(Phase phase, Target target, Point point, Measure measure, Out
     }
 
     /** Output tokens a second for each GPU, by which set-ups are compared. Only for a cell that is OK. */
-    public double throughputPerGpu() {
-        return figures().outputThroughput().mean() / setup().gpuCount();
+    public Estimate throughputPerGpu() {
+        return figures().outputThroughput().dividedBy(setup().gpuCount());
     }
 
     /** The failure that speaks for it, if it has given up. */
@@ -43,12 +56,24 @@ public record Cell(Phase phase, Target target, Point point, Measure measure, Out
 
     /** What went wrong, or why it was skipped. */
     public Optional<String> trouble() {
-        if (is(Outcome.State.SKIPPED)) {
-            return Optional.of("concurrency " + point.concurrency() + " is above this launch's max-num-seqs of "
-                    + setup().maxNumSeqs());
-        }
-        return Optional.ofNullable(outcome.setback())
-                .flatMap(Attempt::describeFailure)
-                .map(failure -> (is(Outcome.State.OK) ? "measuring it for longer failed; " : "") + failure);
+        return Optional.ofNullable(whySkipped)
+                .or(() -> Optional.ofNullable(outcome.setback())
+                        .flatMap(Attempt::describeFailure)
+                        .map(failure -> (is(Outcome.State.OK) ? "measuring it for longer failed; " : "") + failure));
+    }
+
+    /** This cell, to be measured against the others of its group. */
+    Cell among(List<Cell> group) {
+        List<Estimate> rivals = group.stream()
+                .filter(other -> other.is(Outcome.State.OK))
+                .map(other -> other.figures().outputThroughput())
+                .toList();
+        int contestants = rivals.size()
+                + (int) group.stream()
+                        .filter(other -> other.is(Outcome.State.PENDING))
+                        .count();
+        return is(Outcome.State.PENDING)
+                ? new Cell(phase, target, point, new Goal(goal.measure(), contestants, rivals), outcome, whySkipped)
+                : this;
     }
 }

@@ -3,27 +3,80 @@ package dev.phasebench.phase;
 import dev.phasebench.plan.Loads;
 import dev.phasebench.plan.Measure;
 import dev.phasebench.plan.Phase;
+import dev.phasebench.plan.ServerArgs;
+import dev.phasebench.plan.Setup;
 import dev.phasebench.plan.Target;
+import dev.phasebench.result.Attempt;
+import dev.phasebench.result.Goal;
 import dev.phasebench.result.Outcome;
 import dev.phasebench.result.Point;
 import dev.phasebench.result.Results;
+import java.util.EnumMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Predicate;
 
 /** Makes one target's cells, each with its outcome looked up. */
-record Cells(Target target, Loads loads, Results results, Scope scope) {
+final class Cells {
+    private final Target target;
+    private final Loads loads;
+    private final Results results;
+    private final Scope scope;
+    private final Map<Phase, List<Setup>> outOfMemory = new EnumMap<>(Phase.class);
+
+    Cells(Target target, Loads loads, Results results, Scope scope) {
+        this.target = target;
+        this.loads = loads;
+        this.results = results;
+        this.scope = scope;
+    }
+
+    Target target() {
+        return target;
+    }
+
+    Loads loads() {
+        return loads;
+    }
+
+    Results results() {
+        return results;
+    }
+
     Cell of(Phase phase, Point point, Measure measure) {
-        return new Cell(
-                phase,
-                target,
-                point,
-                measure,
-                results.outcome(point, measure, failed -> scope.forgives(phase, target, failed)));
+        Outcome outcome = results.outcome(point, measure, phase == Phase.SMOKE ? 1 : loads.launches(), forgiven(phase));
+        if (outcome.state() == Outcome.State.PENDING
+                && results.attemptsOn(point.setup()).stream()
+                        .noneMatch(attempt -> attempt.launch().ready())) {
+            for (Setup smaller : outOfMemory.computeIfAbsent(phase, this::outOfMemory)) {
+                if (point.setup().needsAtLeastTheMemoryOf(smaller)) {
+                    return skipped(
+                            phase,
+                            point,
+                            "not launched: memory ran out already at max-num-seqs " + smaller.maxNumSeqs()
+                                    + smaller.args()
+                                            .count(ServerArgs.MAX_BATCHED_TOKENS)
+                                            .map(tokens -> " and " + tokens + " batched tokens")
+                                            .orElse(""));
+                }
+            }
+        }
+        return new Cell(phase, target, point, Goal.of(measure), outcome, null);
     }
 
-    Cell of(Phase phase, Point point) {
-        return of(phase, point, loads.measure());
+    Cell skipped(Phase phase, Point point, String why) {
+        return new Cell(phase, target, point, Goal.of(loads.measure()), Outcome.SKIPPED, why);
     }
 
-    Cell skipped(Phase phase, Point point) {
-        return new Cell(phase, target, point, loads.measure(), new Outcome(Outcome.State.SKIPPED, null, null));
+    private List<Setup> outOfMemory(Phase phase) {
+        return target.setups().stream()
+                .filter(setup -> results.launchFailure(setup, forgiven(phase))
+                        .filter(failure -> failure.cause().isLackOfMemory())
+                        .isPresent())
+                .toList();
+    }
+
+    private Predicate<Attempt> forgiven(Phase phase) {
+        return failed -> scope.forgives(phase, target, failed);
     }
 }

@@ -1,5 +1,6 @@
 package dev.phasebench.phase;
 
+import dev.phasebench.result.Latency;
 import dev.phasebench.stats.Scores;
 import java.util.List;
 import java.util.Locale;
@@ -8,8 +9,9 @@ import java.util.Locale;
  * A cell that was picked over others.
  *
  * @param candidates all that took part, the chosen one included, with the figure that decided
+ * @param caveats what the user should know before relying on it
  */
-public record Choice(Kind kind, Cell chosen, List<Candidate> candidates, String reason) {
+public record Choice(Kind kind, Cell chosen, List<Candidate> candidates, String reason, List<String> caveats) {
     /** What was chosen. */
     public enum Kind {
         /** The sweep's best set-up for one max-num-seqs and GPU count. */
@@ -25,6 +27,16 @@ public record Choice(Kind kind, Cell chosen, List<Candidate> candidates, String 
         }
     }
 
-    /** The score is throughput per GPU for {@link Kind#KEPT}, and that of {@link Scores} otherwise. */
-    public record Candidate(Cell cell, double score) {}
+    /**
+     * One that took part.
+     *
+     * @param score throughput per GPU, or that of {@link Scores} where latency is weighed against it
+     * @param tied whether it is one of several that cannot be told from the leader
+     * @param latencies those that helped to decide
+     */
+    public record Candidate(Cell cell, double score, boolean tied, List<Latency> latencies) {}
+
+    public boolean isTie() {
+        return candidates.stream().anyMatch(Candidate::tied);
+    }
 }

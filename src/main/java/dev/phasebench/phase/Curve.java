@@ -1,11 +1,17 @@
 package dev.phasebench.phase;
 
+import static java.util.Objects.requireNonNullElse;
+
 import dev.phasebench.plan.Loads;
 import dev.phasebench.plan.Phase;
 import dev.phasebench.plan.Setup;
 import dev.phasebench.result.Outcome;
 import dev.phasebench.result.Point;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.NavigableMap;
+import java.util.TreeMap;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /** Measures each kept set-up at rising concurrency, and picks the variant's best point among them all. */
@@ -14,17 +20,75 @@ final class Curve {
 
     static Step of(Cells cells, Shortlist shortlist) {
         Loads loads = cells.loads();
-        List<Cell> all = shortlist.setups().stream()
-                .flatMap(setup -> levels(loads, setup).stream()
-                        .map(level -> cells.of(Phase.CURVE, new Point(setup, loads.workload(), level))))
-                .toList();
+        var all = new ArrayList<Cell>();
         int undecided = shortlist.undecided().stream()
-                .mapToInt(setup -> levels(loads, setup).size())
+                .mapToInt(setup -> levels(loads, setup).size() + longestSearch(loads, setup))
                 .sum();
+        for (Setup setup : shortlist.setups()) {
+            var byLevel = new TreeMap<Integer, Cell>();
+            levels(loads, setup).forEach(level -> byLevel.put(level, cell(cells, setup, level)));
+            undecided += byLevel.values().stream().anyMatch(cell -> cell.is(Outcome.State.PENDING))
+                    ? longestSearch(loads, setup)
+                    : search(cells, setup, byLevel);
+            all.addAll(byLevel.values());
+        }
         boolean complete = undecided == 0 && all.stream().noneMatch(cell -> cell.is(Outcome.State.PENDING));
-        List<Choice> best =
-                complete ? Selection.byScore(Choice.Kind.BEST, all).stream().toList() : List.of();
+        List<Choice> best = complete
+                ? Selection.best(Choice.Kind.BEST, all, loads.slo()).stream().toList()
+                : List.of();
         return new Step(Phase.CURVE, cells.target(), all, undecided, best);
+    }
+
+    /**
+     * Halves the gap between the highest level that meets the objective and the next, as far as results go. Returns at
+     * most how many more points that will take, after the one that it has added as pending.
+     */
+    private static int search(Cells cells, Setup setup, NavigableMap<Integer, Cell> byLevel) {
+        var objective = new Objective(cells.loads().slo());
+        int low = byLevel.values().stream()
+                .filter(objective::isMetBy)
+                .mapToInt(cell -> cell.point().concurrency())
+                .max()
+                .orElse(0);
+        int high = requireNonNullElse(byLevel.higherKey(low), low);
+        boolean worthwhile = objective.slo().hasLimits()
+                && byLevel.values().stream().anyMatch(cell -> cell.is(Outcome.State.OK))
+                && byLevel.values().stream().noneMatch(Cell::isPutOff);
+        while (worthwhile && high - low > 1) {
+            int middle = (low + high) / 2;
+            Cell cell = cell(cells, setup, middle);
+            byLevel.put(middle, cell);
+            if (cell.is(Outcome.State.PENDING) || cell.isPutOff()) {
+                return cell.isPutOff() ? 0 : halvings(high - low) - 1;
+            }
+            if (objective.isMetBy(cell)) {
+                low = middle;
+            } else {
+                high = middle;
+            }
+        }
+        return 0;
+    }
+
+    private static int longestSearch(Loads loads, Setup setup) {
+        List<Integer> levels = levels(loads, setup);
+        return loads.slo().hasLimits()
+                ? IntStream.range(0, levels.size())
+                        .map(i -> halvings(levels.get(i) - (i == 0 ? 0 : levels.get(i - 1))))
+                        .max()
+                        .orElseThrow()
+                : 0;
+    }
+
+    private static int halvings(int gap) {
+        return Integer.SIZE - Integer.numberOfLeadingZeros(gap - 1);
+    }
+
+    private static Cell cell(Cells cells, Setup setup, int level) {
+        return cells.of(
+                Phase.CURVE,
+                new Point(setup, cells.loads().workload(), level),
+                cells.loads().measure().forPercentiles());
     }
 
     /** Past its capacity a server only queues, so the curve stops there, and always goes that far. */

@@ -21,8 +21,12 @@ final class Matrix {
                     var point = new Point(setup, workload, concurrency);
                     all.add(
                             concurrency > setup.capacity()
-                                    ? cells.skipped(Phase.MATRIX, point)
-                                    : cells.of(Phase.MATRIX, point));
+                                    ? cells.skipped(
+                                            Phase.MATRIX,
+                                            point,
+                                            "concurrency " + concurrency + " is above this launch's max-num-seqs of "
+                                                    + setup.maxNumSeqs())
+                                    : cells.of(Phase.MATRIX, point, loads.measure()));
                 }
             }
         }

@@ -10,19 +10,14 @@ import dev.phasebench.result.Failure;
 import dev.phasebench.result.Outcome;
 import dev.phasebench.result.Point;
 import dev.phasebench.result.Results;
-import java.util.EnumSet;
 import java.util.List;
-import java.util.Set;
 
 /** Shows that a target launches and answers, with one short load on any of its set-ups. */
 final class Smoke {
-    private static final Measure MEASURE = new Measure(1, 4);
+    private static final Measure MEASURE = Measure.fixed(1, 4);
     private static final int CONCURRENCY = 2;
     private static final int INPUT_TOKENS = 128;
     private static final int OUTPUT_TOKENS = 16;
-
-    /** A model that fails for these on one GPU may yet fit on two. */
-    private static final Set<Cause> LACK_OF_MEMORY = EnumSet.of(Cause.OUT_OF_MEMORY, Cause.KV_CACHE_TOO_SMALL);
 
     private Smoke() {}
 
@@ -41,6 +36,7 @@ final class Smoke {
     private static Cell unproven(List<Cell> all, Results results) {
         Cell smallest = all.get(0);
         for (Cell cell : all) {
+            // A model that does not fit on one GPU may yet fit on two.
             if (lacksMemory(smallest)
                     && cell.setup().gpuCount() > smallest.setup().gpuCount()) {
                 smallest = cell;
@@ -59,10 +55,7 @@ final class Smoke {
     }
 
     private static boolean lacksMemory(Cell cell) {
-        return cell.failure()
-                .map(Failure::cause)
-                .filter(LACK_OF_MEMORY::contains)
-                .isPresent();
+        return cell.failure().map(Failure::cause).filter(Cause::isLackOfMemory).isPresent();
     }
 
     private static Point point(Setup setup) {

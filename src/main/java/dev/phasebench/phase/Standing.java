@@ -27,12 +27,13 @@ public record Standing(
         }
         List<Step> curves =
                 steps.stream().filter(step -> step.phase() == Phase.CURVE).toList();
-        Choice winner = Selection.byScore(
+        Choice winner = Selection.best(
                         Choice.Kind.WINNER,
                         curves.stream()
                                 .flatMap(step -> step.choices().stream())
                                 .map(Choice::chosen)
-                                .toList())
+                                .toList(),
+                        model.loads().slo())
                 .orElse(null);
         int matrixAfterWinner = 0;
         if (phases.contains(Phase.MATRIX) && winner != null) {
@@ -63,7 +64,7 @@ public record Standing(
         }
         Shortlist shortlist = Shortlist.of(cells.target().setups());
         if (phases.contains(Phase.SWEEP)) {
-            Sweep sweep = Sweep.of(cells);
+            Sweep sweep = Sweep.of(cells, phases.contains(Phase.CURVE));
             steps.add(sweep.step());
             shortlist = sweep.kept();
         }
@@ -118,9 +119,32 @@ public record Standing(
                 .filter(step -> scope.includes(step.phase(), step.target()))
                 .filter(step -> step.phase() == Phase.SMOKE || !awaitsSmoke(step.target()))
                 .filter(step -> step.phase() != Phase.MATRIX || winnerIsFinal)
+                .sorted(Comparator.comparing(Step::phase).thenComparingDouble(step -> promise(step.target())))
                 .flatMap(step -> step.cells().stream())
                 .filter(cell -> cell.is(Outcome.State.PENDING))
                 .toList();
+    }
+
+    /** The variant that starts best is measured last, so that the winner's launch may still be up for its matrix. */
+    private double promise(Target target) {
+        return steps.stream()
+                .filter(step -> step.phase() == Phase.SWEEP && step.target().equals(target))
+                .map(step -> step.cells().get(0))
+                .filter(cell -> cell.is(Outcome.State.OK))
+                .mapToDouble(cell -> cell.throughputPerGpu().mean())
+                .sum();
+    }
+
+    /** Only if there is no winner. */
+    public String whyNoWinner(List<Phase> phases) {
+        if (!phases.contains(Phase.CURVE)) {
+            return "the plan has no curve phase to choose one";
+        }
+        return !unfinished().isEmpty()
+                ? "no curve has given a candidate yet"
+                : new Objective(model.loads().slo())
+                        .nearestMiss(cells().filter(cell -> cell.phase() == Phase.CURVE))
+                        .orElse("no variant gave a curve");
     }
 
     private boolean awaitsSmoke(Target target) {

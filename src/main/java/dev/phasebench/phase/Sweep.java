@@ -3,6 +3,7 @@ package dev.phasebench.phase;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.phasebench.plan.Loads;
+import dev.phasebench.plan.Measure;
 import dev.phasebench.plan.Phase;
 import dev.phasebench.plan.Setup;
 import dev.phasebench.result.Outcome;
@@ -10,36 +11,31 @@ import dev.phasebench.result.Point;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
-import java.util.stream.Collectors;
 
 /** Measures every set-up of the grid once, and keeps the fastest for each max-num-seqs and GPU count. */
 record Sweep(Step step, Shortlist kept) {
     private record Group(int maxNumSeqs, int gpuCount) {}
 
-    static Sweep of(Cells cells) {
+    /** If a curve follows, it shares the kept points, which then need its number of samples. */
+    static Sweep of(Cells cells, boolean curveFollows) {
         Loads loads = cells.loads();
-        List<Cell> all = cells.target().setups().stream()
-                .map(setup -> cells.of(
-                        Phase.SWEEP,
-                        new Point(
-                                setup,
-                                loads.workload(),
-                                requireNonNullElse(loads.sweepConcurrency(), setup.capacity()))))
-                .toList();
-        Map<Group, List<Cell>> groups = all.stream()
-                .collect(Collectors.groupingBy(
-                        cell -> new Group(
-                                cell.setup().maxNumSeqs(), cell.setup().gpuCount()),
-                        LinkedHashMap::new,
-                        Collectors.toList()));
+        Measure measure = curveFollows ? loads.measure().forPercentiles() : loads.measure();
+        var groups = new LinkedHashMap<Group, List<Cell>>();
+        for (Setup setup : cells.target().setups()) {
+            var point =
+                    new Point(setup, loads.workload(), requireNonNullElse(loads.sweepConcurrency(), setup.capacity()));
+            groups.computeIfAbsent(new Group(setup.maxNumSeqs(), setup.gpuCount()), unused -> new ArrayList<>())
+                    .add(cells.of(Phase.SWEEP, point, measure));
+        }
+        var all = new ArrayList<Cell>();
         var choices = new ArrayList<Choice>();
         var undecided = new ArrayList<Setup>();
         for (List<Cell> group : groups.values()) {
+            group.forEach(cell -> all.add(cell.among(group)));
             if (group.stream().anyMatch(cell -> cell.is(Outcome.State.PENDING))) {
                 undecided.add(group.get(0).setup());
             } else {
-                Selection.byThroughput(group).ifPresent(choices::add);
+                Selection.kept(group).ifPresent(choices::add);
             }
         }
         List<Setup> kept =

@@ -77,6 +77,18 @@ record Field(String path, @Nullable Node node, int line, Problems problems) {
         });
     }
 
+    /** A bare 3 could mean 3% or 300%, so only a percentage or a fraction will do. */
+    Optional<Double> share() {
+        return scalar(
+                "a share from 0.1% to 50%, such as 3%",
+                scalar -> {
+                    String text = scalar.text().strip();
+                    return decimal(new Node.Scalar(text.replaceFirst("%$", ""), true, line))
+                            .map(value -> text.endsWith("%") ? value / 100 : value)
+                            .filter(value -> value >= 0.001 && value <= 0.5);
+                });
+    }
+
     Optional<Long> bytes() {
         return scalar(
                 "a size with its unit, such as 200GB or 1.5TiB",

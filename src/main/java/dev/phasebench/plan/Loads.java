@@ -6,11 +6,14 @@ import org.jspecify.annotations.Nullable;
 /**
  * The settings of the phases, for one model.
  *
+ * @param launches on how many fresh launches each point is measured
  * @param sweepConcurrency absent for each launch's own capacity
  */
 public record Loads(
         Workload workload,
         Measure measure,
+        int launches,
+        Slo slo,
         @Nullable Integer sweepConcurrency,
         List<Integer> curveConcurrency,
         Matrix matrix) {
@@ -19,7 +22,9 @@ public record Loads(
 
     static final Loads DEFAULT = new Loads(
             new Workload(Workload.Prompts.TEXT, 2048, 500, null),
-            new Measure(3, null),
+            Measure.DEFAULT,
+            1,
+            Slo.NONE,
             null,
             List.of(8, 16, 24, 32, 48, 64),
             new Matrix(List.of(16, 32, 48, 64), List.of(1024, 2048), List.of(1, 10, 50, 100, 250, 500)));

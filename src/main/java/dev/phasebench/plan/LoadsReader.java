@@ -16,6 +16,8 @@ final class LoadsReader {
         static final Settings DEFAULT = new Settings(Loads.DEFAULT, Grid.DEFAULT);
     }
 
+    private record Measuring(Measure measure, int launches) {}
+
     private record Sweep(@Nullable Integer concurrency, Grid grid) {}
 
     private LoadsReader() {}
@@ -23,15 +25,11 @@ final class LoadsReader {
     static Settings read(Section section, Settings inherited) {
         Loads above = inherited.loads;
         Workload workload = section.get("workload").section(keys -> workload(keys, above.workload()));
-        Measure measure = section.get("measure")
-                .section(keys -> new Measure(
-                        keys.get("repeats")
-                                .integer(1, 1000)
-                                .orElse(above.measure().repeats()),
-                        resettable(
-                                keys.get("requests"),
-                                field -> field.integer(1, 1_000_000),
-                                above.measure().requests())));
+        Measuring measuring = section.get("measure")
+                .section(keys -> new Measuring(
+                        Measure.read(keys, above.measure()),
+                        keys.get("launches").integer(1, 100).orElse(above.launches())));
+        Slo slo = section.get("slo").section(keys -> Slo.read(keys, above.slo(), workload));
         Sweep sweep = section.get("sweep")
                 .section(keys -> new Sweep(
                         resettable(
@@ -53,7 +51,9 @@ final class LoadsReader {
                         keys.get("output_tokens")
                                 .integers(1, MAX_TOKENS)
                                 .orElse(above.matrix().outputTokens())));
-        return new Settings(new Loads(workload, measure, sweep.concurrency, curve, matrix), sweep.grid);
+        return new Settings(
+                new Loads(workload, measuring.measure, measuring.launches, slo, sweep.concurrency, curve, matrix),
+                sweep.grid);
     }
 
     private static Workload workload(Section keys, Workload above) {

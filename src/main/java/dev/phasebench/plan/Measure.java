@@ -1,20 +1,87 @@
 package dev.phasebench.plan;
 
+import static java.util.Objects.requireNonNullElse;
+
+import java.util.Optional;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * When a point has been measured for long enough.
+ * When a point has been measured for long enough: at a precision, or else after fixed repeats.
  *
  * @param requests for each repeat; absent to let the concurrency decide
  */
-public record Measure(int repeats, @Nullable Integer requests) {
+public record Measure(
+        @Nullable Integer repeats,
+        @Nullable Integer requests,
+        @Nullable Precision precision) {
+    static final Measure DEFAULT = new Measure(null, null, Precision.DEFAULT);
+
+    private static final int DEFAULT_REPEATS = 3;
     private static final int DEFAULT_MIN_REQUESTS = 40;
     private static final int DEFAULT_REQUESTS_PER_STREAM = 3;
+    private static final int REQUESTS_FOR_PERCENTILES = 100;
 
-    /** How many requests a point samples. Never fewer than one a stream, which would be less than one turn of load. */
+    public static Measure fixed(int repeats, int requests) {
+        return new Measure(repeats, requests, null);
+    }
+
+    /** The keys of one kind of rule switch to it, and those that are not given are inherited. */
+    static Measure read(Section keys, Measure above) {
+        Field repeats = keys.get("repeats");
+        Field requests = keys.get("requests");
+        Field share = keys.get("precision");
+        Field minTime = keys.get("min_time");
+        Field maxTime = keys.get("max_time");
+        Optional<Field> precise =
+                Stream.of(share, minTime, maxTime).filter(Field::hasValue).findFirst();
+        if (repeats.hasValue() || requests.hasValue()) {
+            precise.ifPresent(
+                    field -> field.reject("give either precision, min_time and max_time, or repeats and requests"));
+            return new Measure(
+                    repeats.integer(1, 1000).orElse(above.fixedRepeats()),
+                    requests.isGiven() ? requests.integer(1, 1_000_000).orElse(null) : above.requests,
+                    null);
+        }
+        if (precise.isEmpty()) {
+            return above;
+        }
+        Precision inherited = requireNonNullElse(above.precision, Precision.DEFAULT);
+        var precision = new Precision(
+                share.share().orElse(inherited.share()),
+                minTime.duration().orElse(inherited.minTime()),
+                maxTime.duration().orElse(inherited.maxTime()),
+                0);
+        if (precision.minTime().compareTo(precision.maxTime()) > 0) {
+            (maxTime.hasValue() ? maxTime : minTime)
+                    .reject("min_time (" + precision.minTime().toSeconds() + "s) is above max_time ("
+                            + precision.maxTime().toSeconds() + "s); set both");
+        }
+        return new Measure(null, null, precision);
+    }
+
+    /** This rule, for a point whose percentiles decide something. */
+    public Measure forPercentiles() {
+        return precision == null
+                ? this
+                : new Measure(
+                        null,
+                        null,
+                        new Precision(
+                                precision.share(), precision.minTime(), precision.maxTime(), REQUESTS_FOR_PERCENTILES));
+    }
+
+    public int fixedRepeats() {
+        return requireNonNullElse(repeats, DEFAULT_REPEATS);
+    }
+
+    /**
+     * How many requests a fixed rule samples. Never fewer than one a stream, which would be less than one turn of
+     * load.
+     */
     public int totalRequests(int concurrency) {
         int perRepeat =
                 requests != null ? requests : Math.max(DEFAULT_MIN_REQUESTS, DEFAULT_REQUESTS_PER_STREAM * concurrency);
-        return Math.max(Math.multiplyExact(repeats, perRepeat), concurrency);
+        return Math.max(Math.multiplyExact(fixedRepeats(), perRepeat), concurrency);
     }
 }

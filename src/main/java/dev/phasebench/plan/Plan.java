@@ -9,6 +9,7 @@ import org.jspecify.annotations.Nullable;
  * @param gpus the GPUs to use; empty for all that are visible
  * @param phases in running order
  * @param hub absent if results stay on this machine
+ * @param gpuHour the price of one GPU for an hour, in any currency
  * @param notes things that are allowed, but that the user should hear of
  */
 public record Plan(
@@ -18,6 +19,7 @@ public record Plan(
         List<Model> models,
         WeightsPolicy weights,
         @Nullable Destination hub,
+        @Nullable Double gpuHour,
         List<String> notes) {
     /** Every target, model by model. */
     public List<Target> targets() {

@@ -49,6 +49,9 @@ final class PlanReader {
                 models.nonEmptyItems().stream().map(this::model).toList(),
                 top.get("weights").section(WeightsPolicy::read),
                 top.get("hub").section(Destination::read).orElse(null),
+                top.get("cost")
+                        .section(keys -> keys.get("gpu_hour").number(0, 1_000_000))
+                        .orElse(null),
                 List.copyOf(notes));
     }
 

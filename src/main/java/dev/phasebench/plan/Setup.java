@@ -27,6 +27,20 @@ public record Setup(EngineSource engine, String model, ServerArgs args, Map<Stri
                 .reduce(1, (a, b) -> a * b);
     }
 
+    /** Whether it differs from the other only by batch limits, and neither of those is lower. */
+    public boolean needsAtLeastTheMemoryOf(Setup other) {
+        return withoutBatchLimits().equals(other.withoutBatchLimits())
+                && maxNumSeqs() >= other.maxNumSeqs()
+                && args.has(ServerArgs.MAX_BATCHED_TOKENS) == other.args.has(ServerArgs.MAX_BATCHED_TOKENS)
+                && args.count(ServerArgs.MAX_BATCHED_TOKENS).orElse(0)
+                        >= other.args.count(ServerArgs.MAX_BATCHED_TOKENS).orElse(0);
+    }
+
+    private Setup withoutBatchLimits() {
+        return new Setup(
+                engine, model, args.without(ServerArgs.MAX_NUM_SEQS).without(ServerArgs.MAX_BATCHED_TOKENS), env);
+    }
+
     /** The values that may name a local file or folder whose content affects the figures, the model first. */
     public List<String> references() {
         return Stream.of(Optional.of(model), args.drafter(), args.value("tokenizer"), args.value("chat-template"))

@@ -2,17 +2,20 @@ package dev.phasebench.report;
 
 import static java.util.stream.Collectors.joining;
 
+import dev.phasebench.phase.Objective;
+import dev.phasebench.plan.Phase;
 import dev.phasebench.plan.ServerArgs;
+import dev.phasebench.plan.Slo;
 import dev.phasebench.result.Attempt;
 import dev.phasebench.result.EngineFacts;
 import dev.phasebench.result.Figures;
 import dev.phasebench.result.Json;
+import dev.phasebench.result.Latency;
 import dev.phasebench.result.Measurement;
 import dev.phasebench.result.Warning;
 import dev.phasebench.stats.Summary;
 import java.time.temporal.ChronoUnit;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.function.Function;
 import java.util.stream.Stream;
@@ -35,23 +38,8 @@ record Column(String name, Type type, Function<Row, Optional<?>> value) {
         }
     }
 
-    private static final List<Map.Entry<String, Function<Summary, Double>>> STATISTICS = List.of(
-            Map.entry("mean", Summary::mean),
-            Map.entry("median", Summary::median),
-            Map.entry("p90", Summary::p90),
-            Map.entry("p99", Summary::p99));
-
     static final List<Column> ALL = Stream.of(
-                    identity(),
-                    setup(),
-                    load(),
-                    throughput(),
-                    latency("ttft_ms", Figures::ttftMs),
-                    latency("tpot_ms", Figures::tpotMs),
-                    latency("itl_ms", Figures::itlMs),
-                    latency("e2el_ms", Figures::e2elMs),
-                    server(),
-                    origin())
+                    identity(), setup(), load(), throughput(), latencies(), server(), origin(), certainty())
             .flatMap(List::stream)
             .toList();
 
@@ -72,8 +60,8 @@ record Column(String name, Type type, Function<Row, Optional<?>> value) {
                 new Column(
                         "warnings",
                         Type.TEXT,
-                        row -> attempt(row)
-                                .map(attempt -> attempt.measurement().warnings().stream()
+                        row -> measurement(row)
+                                .map(measurement -> measurement.warnings().stream()
                                         .map(Warning::toString)
                                         .collect(joining("; ")))),
                 always("in_plan", Type.FLAG, Row::inPlan),
@@ -121,13 +109,40 @@ record Column(String name, Type type, Function<Row, Optional<?>> value) {
                 figure("total_token_throughput", Figures::totalTokenThroughput));
     }
 
-    private static List<Column> latency(String name, Figure<Summary> summary) {
-        return STATISTICS.stream()
-                .map(statistic -> new Column(
-                        statistic.getKey() + "_" + name,
+    private static List<Column> latencies() {
+        return Slo.COLUMNS.stream()
+                .map(name -> new Column(
+                        name,
                         Type.NUMBER,
-                        row -> figures(row).map(summary::of).map(statistic.getValue())))
+                        row -> figures(row)
+                                .flatMap(figures -> figures.latency(name))
+                                .map(Latency::ms)))
                 .toList();
+    }
+
+    private static List<Column> certainty() {
+        return List.of(
+                new Column("stop", Type.TEXT, row -> measurement(row).map(Measurement::stop)),
+                new Column(
+                        "launches",
+                        Type.NUMBER,
+                        row -> figures(row)
+                                .map(figures ->
+                                        Math.max(1, row.outcome().counted().size()))),
+                new Column(
+                        "p99_e2el_ms_low", Type.NUMBER, row -> p99Interval(row).map(Summary.Bounds::low)),
+                new Column(
+                        "p99_e2el_ms_high", Type.NUMBER, row -> p99Interval(row).map(Summary.Bounds::high)),
+                new Column(
+                        "slo",
+                        Type.TEXT,
+                        row -> figures(row)
+                                .filter(figures -> row.slo().hasLimits() && row.phase() != Phase.SMOKE)
+                                .map(figures -> new Objective(row.slo()).isMetBy(figures) ? "met" : "missed")));
+    }
+
+    private static Optional<Summary.Bounds> p99Interval(Row row) {
+        return figures(row).map(figures -> figures.e2elMs().intervals().get("p99"));
     }
 
     private static List<Column> server() {
@@ -142,7 +157,12 @@ record Column(String name, Type type, Function<Row, Optional<?>> value) {
                         row -> attempt(row).map(attempt -> attempt.launch().kvCacheTokens())),
                 unknown("gpu_power_w"),
                 unknown("joules_per_token"),
-                unknown("cost_per_million_tokens"));
+                new Column(
+                        "cost_per_million_tokens",
+                        Type.NUMBER,
+                        row -> figures(row)
+                                .flatMap(figures -> Prices.ofMillionTokens(
+                                        row.plan(), row.point().setup(), figures))));
     }
 
     private static List<Column> origin() {
@@ -160,7 +180,7 @@ record Column(String name, Type type, Function<Row, Optional<?>> value) {
                         "started_at",
                         Type.TEXT,
                         row -> attempt(row).map(attempt -> attempt.startedAt().truncatedTo(ChronoUnit.SECONDS))),
-                always("run", Type.TEXT, row -> SpreadsheetText.name(row.run())));
+                always("run", Type.TEXT, row -> SpreadsheetText.name(row.plan().name())));
     }
 
     private static Column always(String name, Type type, Function<Row, Object> value) {
@@ -181,15 +201,17 @@ record Column(String name, Type type, Function<Row, Optional<?>> value) {
     }
 
     private static Optional<Attempt> attempt(Row row) {
-        return Optional.ofNullable(row.attempt());
+        return Optional.ofNullable(row.outcome().attempt());
     }
 
     /** A launch that failed sent no request, so its counts are unknown rather than zero. */
     private static Optional<Measurement> measurement(Row row) {
-        return attempt(row).filter(attempt -> attempt.launch().ready()).map(Attempt::measurement);
+        return attempt(row)
+                .filter(attempt -> attempt.launch().ready())
+                .map(attempt -> row.outcome().measurement());
     }
 
     private static Optional<Figures> figures(Row row) {
-        return attempt(row).flatMap(Attempt::figures);
+        return Optional.ofNullable(row.outcome().measurement()).map(Measurement::figures);
     }
 }

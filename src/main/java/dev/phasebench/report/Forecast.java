@@ -15,6 +15,7 @@ import dev.phasebench.result.Facts;
 import dev.phasebench.result.Json;
 import dev.phasebench.result.Outcome;
 import dev.phasebench.result.Units;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.EnumMap;
 import java.util.LinkedHashMap;
@@ -22,6 +23,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What an invocation would do. The counts are upper bounds: choices are yet to be made, and phases share points and
@@ -30,7 +32,13 @@ import java.util.stream.Collectors;
  * @param launches the set-ups that have points to measure already
  */
 public record Forecast(
-        int formatVersion, List<Planned> launches, Map<Phase, Integer> points, int pointsAtMost, int launchesAtMost) {
+        int formatVersion,
+        List<Planned> launches,
+        Map<Phase, Integer> points,
+        int pointsAtMost,
+        int launchesAtMost,
+        long estimatedSeconds,
+        @Nullable Double estimatedCost) {
 
     /** One server, and its points by phase. */
     public record Planned(String model, String variant, String setup, String command, Map<Phase, Long> points) {}
@@ -60,7 +68,25 @@ public record Forecast(
         int afterChoices = campaign.standings().stream()
                 .mapToInt(standing -> relaunches(standing, scope))
                 .sum();
-        return new Forecast(Json.FORMAT_VERSION, launches, points, campaign.left(), launches.size() + afterChoices);
+        long seconds = TimeLeft.of(campaign).toSeconds();
+        int repeats = campaign.plan().models().stream()
+                .mapToInt(model -> model.loads().launches())
+                .max()
+                .orElseThrow();
+        return new Forecast(
+                Json.FORMAT_VERSION,
+                launches,
+                points,
+                campaign.left(),
+                (launches.size() + afterChoices) * repeats,
+                seconds,
+                Prices.ofGpuSeconds(
+                                campaign.plan(),
+                                (double) seconds
+                                        * RunState.gpusPaidFor(
+                                                campaign.plan(),
+                                                campaign.results().facts()))
+                        .orElse(null));
     }
 
     private static Planned planned(List<Cell> cells, Facts facts, String folder) {
@@ -106,6 +132,9 @@ public record Forecast(
         lines.add("");
         lines.add("Up to " + Units.count(pointsAtMost, "point") + " (" + counts(points) + ") in up to "
                 + Units.count(launchesAtMost, "launch") + ".");
+        lines.add("Roughly " + Units.duration(Duration.ofSeconds(estimatedSeconds))
+                + (estimatedCost == null ? "" : ", costing " + Units.money(estimatedCost))
+                + ", without downloads. Until the run has timings of its own, that is for a small model.");
         lines.add("Each launch also gets a loopback port and a served name of its own. Nothing was started.");
         return lines.stream().map(Units::oneLine).collect(joining("\n", "", "\n"));
     }

@@ -8,11 +8,15 @@ import dev.phasebench.phase.Campaign;
 import dev.phasebench.phase.Cell;
 import dev.phasebench.phase.Choice;
 import dev.phasebench.plan.Phase;
+import dev.phasebench.plan.Plan;
+import dev.phasebench.plan.Slo;
 import dev.phasebench.result.Attempt;
 import dev.phasebench.result.Facts;
 import dev.phasebench.result.Outcome;
 import dev.phasebench.result.Point;
 import dev.phasebench.result.Results;
+import java.util.Collections;
+import java.util.IdentityHashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
@@ -26,11 +30,11 @@ import org.jspecify.annotations.Nullable;
  * One line of the results.
  *
  * @param facts those that the point was, or would be, measured under
- * @param attempt absent for a point that its set-up cannot run
+ * @param slo that of its model, if it is in the plan
  * @param inPlan false for a stored point that the plan no longer asks for
  */
 record Row(
-        String run,
+        Plan plan,
         String pointId,
         Phase phase,
         String model,
@@ -39,7 +43,8 @@ record Row(
         Facts facts,
         Status status,
         @Nullable String failure,
-        @Nullable Attempt attempt,
+        Outcome outcome,
+        Slo slo,
         boolean inPlan,
         boolean selected) {
 
@@ -70,19 +75,23 @@ record Row(
 
     /** The plan's points in its own order, then the stored points that it no longer asks for. */
     static List<Row> all(Campaign campaign) {
-        Set<Cell> selected = campaign.steps()
+        Set<Cell> selected = Collections.newSetFromMap(new IdentityHashMap<>());
+        campaign.steps()
                 .flatMap(step -> step.choices().stream())
                 .map(Choice::chosen)
-                .collect(toSet());
-        Stream<Row> planned = campaign.cells().flatMap(cell -> of(cell, campaign, selected.contains(cell)).stream());
+                .forEach(selected::add);
+        Stream<Row> planned = campaign.standings().stream()
+                .flatMap(standing -> standing.cells()
+                        .flatMap(cell ->
+                                of(cell, campaign, standing.model().loads().slo(), selected.contains(cell)).stream()));
         return Stream.concat(planned, unplanned(campaign)).toList();
     }
 
-    private static Optional<Row> of(Cell cell, Campaign campaign, boolean selected) {
+    private static Optional<Row> of(Cell cell, Campaign campaign, Slo slo, boolean selected) {
         Results results = campaign.results();
         return Status.of(cell.outcome())
                 .map(status -> new Row(
-                        campaign.plan().name(),
+                        campaign.plan(),
                         results.ids().of(cell.point()),
                         cell.phase(),
                         cell.target().model(),
@@ -91,7 +100,8 @@ record Row(
                         results.facts(),
                         status,
                         cell.trouble().orElse(null),
-                        cell.outcome().attempt(),
+                        cell.outcome(),
+                        slo,
                         true,
                         selected));
     }
@@ -106,14 +116,14 @@ record Row(
                 .collect(groupingBy(Attempt::pointId, LinkedHashMap::new, Collectors.toList()))
                 .values()
                 .stream()
-                .flatMap(attempts -> unplanned(campaign.plan().name(), Outcome.of(attempts, any -> true)).stream());
+                .flatMap(attempts -> unplanned(campaign.plan(), Outcome.of(attempts, any -> true, 1)).stream());
     }
 
-    private static Optional<Row> unplanned(String run, Outcome outcome) {
+    private static Optional<Row> unplanned(Plan plan, Outcome outcome) {
         Attempt attempt = requireNonNull(outcome.attempt());
         return Status.of(outcome)
                 .map(status -> new Row(
-                        run,
+                        plan,
                         attempt.pointId(),
                         attempt.phase(),
                         attempt.model(),
@@ -122,7 +132,8 @@ record Row(
                         attempt.facts(),
                         status,
                         attempt.describeFailure().orElse(null),
-                        attempt,
+                        outcome,
+                        Slo.NONE,
                         false,
                         false));
     }

@@ -9,14 +9,19 @@ import dev.phasebench.phase.Standing;
 import dev.phasebench.phase.Step;
 import dev.phasebench.plan.Phase;
 import dev.phasebench.plan.Plan;
+import dev.phasebench.plan.Setup;
+import dev.phasebench.plan.Target;
 import dev.phasebench.result.Cause;
 import dev.phasebench.result.Facts;
 import dev.phasebench.result.Figures;
 import dev.phasebench.result.Json;
+import dev.phasebench.result.Latency;
 import dev.phasebench.result.Outcome;
 import dev.phasebench.result.Results;
 import dev.phasebench.result.RunIdentity;
+import dev.phasebench.result.Spending;
 import dev.phasebench.result.Warning;
+import dev.phasebench.stats.Estimate;
 import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
@@ -32,7 +37,11 @@ public record RunState(
         boolean simulated,
         @Nullable Boolean running,
         int pointsLeft,
+        long secondsLeft,
+        Spending time,
+        @Nullable Double cost,
         List<Winner> winners,
+        List<NoWinner> withoutWinner,
         List<Progress> progress,
         List<Trouble> failures,
         List<Decision> choices,
@@ -51,7 +60,12 @@ public record RunState(
             int concurrency,
             Figures figures,
             List<Warning> warnings,
+            int launches,
+            @Nullable Double costPerMillionTokens,
             String command) {}
+
+    /** Why a model has nothing to deploy. */
+    public record NoWinner(String model, String reason) {}
 
     /** One phase of one target. {@code left} is an upper bound while an earlier choice is open. */
     public record Progress(
@@ -77,6 +91,8 @@ public record RunState(
             String variant,
             String pointId,
             String reason,
+            boolean tie,
+            List<String> caveats,
             List<Candidate> candidates) {}
 
     /** One of the points among which a choice was made. */
@@ -85,12 +101,14 @@ public record RunState(
             String pointId,
             String setup,
             int concurrency,
-            double outputThroughput,
-            double p99E2elMs,
-            double score) {}
+            Estimate outputThroughput,
+            List<Latency> latencies,
+            double score,
+            boolean tied) {}
 
     /** Describes a campaign whose plan's relative paths start at {@code folder}. */
-    public static RunState of(Campaign campaign, String folder, @Nullable RunIdentity run, @Nullable Boolean running) {
+    public static RunState of(
+            Campaign campaign, String folder, @Nullable RunIdentity run, Spending time, @Nullable Boolean running) {
         Results results = campaign.results();
         return new RunState(
                 Json.FORMAT_VERSION,
@@ -98,8 +116,18 @@ public record RunState(
                 campaign.cells().anyMatch(cell -> results.facts().simulates(cell.setup())),
                 running,
                 campaign.left(),
+                TimeLeft.of(campaign).toSeconds(),
+                time,
+                Prices.ofGpuSeconds(campaign.plan(), time.gpuS()).orElse(null),
                 campaign.standings().stream()
-                        .flatMap(standing -> winner(standing, results, folder).stream())
+                        .flatMap(standing -> winner(standing, campaign, folder).stream())
+                        .toList(),
+                campaign.standings().stream()
+                        .filter(standing -> standing.winner() == null
+                                && !standing.model().targets().stream().allMatch(Target::skip))
+                        .map(standing -> new NoWinner(
+                                standing.model().name(),
+                                standing.whyNoWinner(campaign.plan().phases())))
                         .toList(),
                 campaign.steps().map(RunState::progress).toList(),
                 campaign.cells()
@@ -114,7 +142,19 @@ public record RunState(
                 campaign.plan());
     }
 
-    private static Optional<Winner> winner(Standing standing, Results results, String folder) {
+    /** Those that the run was given, or where they are unknown, as many as its largest launch takes. */
+    public static int gpusPaidFor(Plan plan, Facts facts) {
+        return facts.gpus().isEmpty()
+                ? plan.targets().stream()
+                        .flatMap(target -> target.setups().stream())
+                        .mapToInt(Setup::gpuCount)
+                        .max()
+                        .orElse(1)
+                : facts.gpus().size();
+    }
+
+    private static Optional<Winner> winner(Standing standing, Campaign campaign, String folder) {
+        Results results = campaign.results();
         return Optional.ofNullable(standing.winner())
                 .map(Choice::chosen)
                 .map(cell -> new Winner(
@@ -126,7 +166,10 @@ public record RunState(
                         SetupText.label(cell.target(), cell.setup()),
                         cell.point().concurrency(),
                         cell.figures(),
-                        requireNonNull(cell.outcome().attempt()).measurement().warnings(),
+                        requireNonNull(cell.outcome().measurement()).warnings(),
+                        Math.max(1, cell.outcome().counted().size()),
+                        Prices.ofMillionTokens(campaign.plan(), cell.setup(), cell.figures())
+                                .orElse(null),
                         ServeCommand.of(cell.target(), cell.setup(), results.facts(), folder)));
     }
 
@@ -165,19 +208,23 @@ public record RunState(
                 chosen.target().variant(),
                 results.ids().of(chosen.point()),
                 choice.reason(),
+                choice.isTie(),
+                choice.caveats(),
                 choice.candidates().stream()
-                        .map(candidate -> candidate(candidate.cell(), candidate.score(), results))
+                        .map(candidate -> candidate(candidate, results))
                         .toList());
     }
 
-    private static Candidate candidate(Cell cell, double score, Results results) {
+    private static Candidate candidate(Choice.Candidate candidate, Results results) {
+        Cell cell = candidate.cell();
         return new Candidate(
                 cell.target().variant(),
                 results.ids().of(cell.point()),
                 SetupText.label(cell.target(), cell.setup()),
                 cell.point().concurrency(),
-                cell.figures().outputThroughput().mean(),
-                cell.figures().e2elMs().p99(),
-                score);
+                cell.figures().outputThroughput(),
+                candidate.latencies(),
+                candidate.score(),
+                candidate.tied());
     }
 }

@@ -5,20 +5,22 @@ import static java.util.stream.Collectors.joining;
 
 import dev.phasebench.phase.Campaign;
 import dev.phasebench.phase.Choice;
-import dev.phasebench.phase.Standing;
 import dev.phasebench.plan.Phase;
 import dev.phasebench.plan.Shell;
 import dev.phasebench.plan.Target;
 import dev.phasebench.result.Failure;
 import dev.phasebench.result.Figures;
 import dev.phasebench.result.Outcome;
+import dev.phasebench.result.Spending;
 import dev.phasebench.result.Units;
 import dev.phasebench.store.RunFolder;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** A run in words, for a terminal. */
 public final class RunText {
@@ -34,7 +36,7 @@ public final class RunText {
 
     /** What a run ends with. */
     public String summary() {
-        return paragraphs(List.of(winners(), commands(), withoutWinner(), failures(), totals()));
+        return paragraphs(List.of(winners(), commands(), withoutWinner(), failures(), bill(), totals()));
     }
 
     /** PASS or FAIL for each target. */
@@ -70,7 +72,14 @@ public final class RunText {
                         ? "finished"
                         : "not running; `bench orchestrate " + Shell.word(folder.toString()) + "` goes on";
         return paragraphs(List.of(
-                List.of(state.name() + ": " + activity), table.lines(), winners(), commands(), failures(), totals()));
+                List.of(state.name() + ": " + activity),
+                table.lines(),
+                winners(),
+                commands(),
+                finished ? withoutWinner() : List.of(),
+                failures(),
+                bill(),
+                totals()));
     }
 
     private List<String> winners() {
@@ -94,22 +103,72 @@ public final class RunText {
         for (RunState.Winner winner : state.winners()) {
             lines.add(winner.model() + "::" + winner.variant());
             lines.add("  " + winner.command());
+            state.choices().stream()
+                    .filter(choice -> choice.model().equals(winner.model())
+                            && choice.variant().equals(winner.variant()))
+                    .filter(choice -> choice.kind() != Choice.Kind.KEPT
+                            || choice.candidates().stream()
+                                    .anyMatch(candidate -> candidate.pointId().equals(choice.pointId())
+                                            && candidate.setup().equals(winner.setup())))
+                    .flatMap(RunText::doubts)
+                    .distinct()
+                    .forEach(doubt -> lines.add("  " + doubt));
+            if (winner.costPerMillionTokens() != null) {
+                lines.add("  cost: " + Units.money(winner.costPerMillionTokens()) + " for a million output tokens");
+            }
             winner.warnings().forEach(warning -> lines.add("  warning: " + warning));
+        }
+        if (state.winners().stream().anyMatch(winner -> winner.launches() == 1)) {
+            lines.add("Each ± is from one launch, and leaves out the variation between launches."
+                    + " measure.launches takes that in.");
         }
         return lines;
     }
 
+    private static Stream<String> doubts(RunState.Decision choice) {
+        var lines = new ArrayList<String>();
+        String rivals = choice.candidates().stream()
+                .filter(candidate -> candidate.tied() && !candidate.pointId().equals(choice.pointId()))
+                .map(candidate -> switch (choice.kind()) {
+                    case KEPT -> candidate.setup();
+                    case BEST -> candidate.setup() + " conc=" + candidate.concurrency();
+                    case WINNER -> candidate.variant();
+                })
+                .collect(joining(", "));
+        if (choice.tie()) {
+            lines.add("tied as " + choice.kind() + " with: " + rivals);
+        }
+        choice.candidates().stream()
+                .filter(candidate -> candidate.pointId().equals(choice.pointId()))
+                .flatMap(candidate -> candidate.latencies().stream())
+                .forEach(latency -> lines.add("chosen on " + latency.describe()));
+        choice.caveats().forEach(caveat -> lines.add("note: " + caveat));
+        return lines.stream();
+    }
+
+    private List<String> bill() {
+        Spending time = state.time();
+        if (time.wallS() == 0) {
+            return List.of();
+        }
+        return List.of("Time: " + seconds(time.wallS()) + " (download " + seconds(time.downloadS()) + ", launch "
+                + seconds(time.launchS()) + ", measuring " + seconds(time.measuringS()) + ", idle "
+                + seconds(time.idleS()) + ")."
+                + (state.cost() == null ? "" : " Cost: " + Units.money(state.cost()) + ".")
+                + (state.secondsLeft() == 0 ? "" : " About " + seconds((double) state.secondsLeft()) + " left."));
+    }
+
+    private static String seconds(double seconds) {
+        return Units.duration(Duration.ofMillis(Math.round(1000 * seconds)));
+    }
+
     private List<String> withoutWinner() {
         var lines = new ArrayList<String>();
-        for (Standing standing : campaign.standings()) {
-            if (standing.winner() != null || standing.model().targets().stream().allMatch(Target::skip)) {
-                continue;
-            }
-            String why = !campaign.plan().phases().contains(Phase.CURVE)
-                    ? "the plan has no curve phase to choose one"
-                    : standing.unfinished().isEmpty() ? "no variant gave a curve" : "no curve is complete yet";
-            lines.add(standing.model().name() + " has no winner: " + why + ".");
-            standing.choices().stream()
+        for (RunState.NoWinner model : state.withoutWinner()) {
+            lines.add(model.model() + " has no winner: " + model.reason() + ".");
+            campaign.standings().stream()
+                    .filter(standing -> standing.model().name().equals(model.model()))
+                    .flatMap(standing -> standing.choices().stream())
                     .map(Choice::chosen)
                     .forEach(cell -> lines.add(
                             "  kept " + cell.target().variant() + " " + SetupText.label(cell.target(), cell.setup())

@@ -2,6 +2,7 @@ package dev.phasebench.result;
 
 import dev.phasebench.plan.Measure;
 import dev.phasebench.plan.Phase;
+import dev.phasebench.plan.Precision;
 import java.time.Instant;
 import java.util.Optional;
 
@@ -33,9 +34,24 @@ public record Attempt(
         return Optional.ofNullable(measurement.failure());
     }
 
-    /** How many requests its stopping rule asked for. */
-    public int requestsAsked() {
-        return measure.totalRequests(point.concurrency());
+    /** Whether it has figures that were measured at least as well as the rule asks. */
+    public boolean satisfies(Measure wanted) {
+        Figures figures = measurement.figures();
+        Precision asked = wanted.precision();
+        Precision had = measure.precision();
+        if (figures == null) {
+            return false;
+        }
+        if (asked == null) {
+            return figures.repeatThroughputs().size() >= wanted.fixedRepeats()
+                    && measurement.completed() + measurement.failed() >= wanted.totalRequests(point.concurrency());
+        }
+        // The interval of a fixed rule makes no allowance for warm-up or correlation.
+        return had != null
+                && (had.covers(asked)
+                        || (figures.outputThroughput().isWithin(asked.share())
+                                && figures.durationS() * 1000 >= asked.minTime().toMillis()
+                                && measurement.completed() >= asked.minRequests()));
     }
 
     /** The failure with its log's path, or nothing for a success. */

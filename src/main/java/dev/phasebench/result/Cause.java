@@ -61,6 +61,10 @@ public enum Cause {
         return liesInSurroundings() || this == GATED_MODEL || this == MODEL_NOT_FOUND || this == TOO_FEW_GPUS;
     }
 
+    public boolean isLackOfMemory() {
+        return this == OUT_OF_MEMORY || this == KV_CACHE_TOO_SMALL;
+    }
+
     /** A few words for people. */
     public String label() {
         return label;

@@ -1,8 +1,11 @@
 package dev.phasebench.result;
 
+import dev.phasebench.plan.Slo;
 import dev.phasebench.stats.Estimate;
 import dev.phasebench.stats.Summary;
 import java.util.List;
+import java.util.Optional;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -21,4 +24,45 @@ public record Figures(
         @Nullable Summary tpotMs,
         @Nullable Summary itlMs,
         Summary e2elMs,
-        ServerFigures server) {}
+        ServerFigures server) {
+    /** Takes one of {@link Slo#COLUMNS}. */
+    public Optional<Latency> latency(String column) {
+        String statistic = column.substring(0, column.indexOf('_'));
+        Summary summary = column.endsWith("ttft_ms")
+                ? ttftMs
+                : column.endsWith("tpot_ms") ? tpotMs : column.endsWith("itl_ms") ? itlMs : e2elMs;
+        return Optional.ofNullable(summary)
+                .map(known -> new Latency(
+                        column,
+                        known.get(statistic),
+                        known.count(),
+                        known.intervals().get(statistic)));
+    }
+
+    /** Each launch counts as one repeat. The server's figures are those of the last. */
+    static Figures across(List<Figures> launches) {
+        return new Figures(
+                launches.stream().mapToDouble(Figures::durationS).sum(),
+                launches.stream()
+                        .mapToDouble(Figures::requestThroughput)
+                        .average()
+                        .orElseThrow(),
+                Estimate.across(launches.stream().map(Figures::outputThroughput).toList()),
+                launches.stream().map(launch -> launch.outputThroughput.mean()).toList(),
+                launches.stream()
+                        .mapToDouble(Figures::totalTokenThroughput)
+                        .average()
+                        .orElseThrow(),
+                across(launches.stream().map(Figures::ttftMs)).orElseThrow(),
+                across(launches.stream().flatMap(launch -> Stream.ofNullable(launch.tpotMs)))
+                        .orElse(null),
+                across(launches.stream().flatMap(launch -> Stream.ofNullable(launch.itlMs)))
+                        .orElse(null),
+                across(launches.stream().map(Figures::e2elMs)).orElseThrow(),
+                launches.get(launches.size() - 1).server);
+    }
+
+    private static Optional<Summary> across(Stream<Summary> summaries) {
+        return Optional.of(summaries.toList()).filter(all -> !all.isEmpty()).map(Summary::across);
+    }
+}

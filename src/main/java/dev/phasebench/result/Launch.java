@@ -10,10 +10,16 @@ import org.jspecify.annotations.Nullable;
  * @param log the path of its output, within the run folder
  * @param ready whether the server came up
  * @param startupS from the start of the process until it was ready or had failed
+ * @param compiledCold whether it had to compile the model, which leaves less memory for the KV cache
  */
 public record Launch(
         List<String> command,
         String log,
         boolean ready,
         double startupS,
-        @Nullable Long kvCacheTokens) {}
+        @Nullable Long kvCacheTokens,
+        @Nullable Boolean compiledCold) {
+    public static Launch failed(List<String> command, String log, double startupS) {
+        return new Launch(command, log, false, startupS, null, null);
+    }
+}

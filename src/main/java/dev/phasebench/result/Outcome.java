@@ -2,6 +2,7 @@ package dev.phasebench.result;
 
 import java.util.ArrayList;
 import java.util.Comparator;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Predicate;
@@ -11,11 +12,21 @@ import org.jspecify.annotations.Nullable;
  * Where a point stands.
  *
  * @param attempt the one that speaks for the point. A pending point has one if it failed and will be tried again, or
- *     if it was measured more briefly than is now asked
+ * if it was measured more briefly than is now asked
+ * @param measurement that attempt's, or that of all the counted ones together
+ * @param counted the attempts that were measured for long enough, one for each launch that counts
  * @param setback the failure at which it was given up. A point that is OK has one if measuring it for longer failed
  */
 public record Outcome(
-        State state, @Nullable Attempt attempt, @Nullable Attempt setback) {
+        State state,
+        @Nullable Attempt attempt,
+        @Nullable Measurement measurement,
+        List<Attempt> counted,
+        @Nullable Attempt setback) {
+    public static final Outcome SKIPPED = new Outcome(State.SKIPPED, null, null, List.of(), null);
+
+    private static final Outcome UNTRIED = new Outcome(State.PENDING, null, null, List.of(), null);
+
     /** The states of a point. */
     public enum State {
         PENDING,
@@ -29,31 +40,42 @@ public record Outcome(
 
     /**
      * Folds a point's attempts. The longest success that is enough stands, or else the longest; failures count only if
-     * they came after it.
+     * they came after the last success.
      *
      * @param attempts oldest first
+     * @param launches on how many launches it must have been measured
      */
-    public static Outcome of(List<Attempt> attempts, Predicate<Attempt> enough) {
-        Comparator<Attempt> merit = Comparator.comparing(enough::test).thenComparingInt(Attempt::requestsAsked);
+    public static Outcome of(List<Attempt> attempts, Predicate<Attempt> enough, int launches) {
+        if (attempts.isEmpty()) {
+            return UNTRIED;
+        }
+        Comparator<Attempt> merit = Comparator.comparing(enough::test)
+                .thenComparingInt(attempt -> attempt.measurement().completed());
         Attempt best = null;
+        var byLaunch = new LinkedHashMap<String, Attempt>();
         var failures = new ArrayList<Attempt>();
         for (Attempt attempt : attempts) {
             if (attempt.failure().isPresent()) {
                 failures.add(attempt);
-            } else {
-                best = best == null || merit.compare(attempt, best) >= 0 ? attempt : best;
-                failures.clear();
+                continue;
+            }
+            failures.clear();
+            best = best == null || merit.compare(attempt, best) >= 0 ? attempt : best;
+            if (enough.test(attempt)) {
+                byLaunch.put(attempt.launch().log(), attempt);
             }
         }
-        State state = afterFailures(failures);
-        Attempt lastFailure = failures.isEmpty() ? null : failures.get(failures.size() - 1);
-        if (best != null && enough.test(best)) {
-            return new Outcome(State.OK, best, null);
+        State state = byLaunch.size() >= launches ? State.OK : afterFailures(failures);
+        Attempt setback = state == State.OK || state == State.PENDING ? null : failures.get(failures.size() - 1);
+        if (best == null) {
+            Attempt last = failures.get(failures.size() - 1);
+            return new Outcome(state, last, last.measurement(), List.of(), setback);
         }
-        if (state == State.PENDING) {
-            return new Outcome(state, best == null ? lastFailure : best, null);
-        }
-        return best == null ? new Outcome(state, lastFailure, lastFailure) : new Outcome(State.OK, best, lastFailure);
+        List<Attempt> counted = launches == 1 && state == State.OK ? List.of(best) : List.copyOf(byLaunch.values());
+        Measurement measurement = counted.isEmpty()
+                ? best.measurement()
+                : Measurement.across(counted.stream().map(Attempt::measurement).toList());
+        return new Outcome(state == State.PENDING ? state : State.OK, best, measurement, counted, setback);
     }
 
     /** Failures count together only if they are alike, so a port that was taken does not halve a point's chances. */
@@ -76,6 +98,11 @@ public record Outcome(
 
     /** The figures that may take part in a choice. */
     public Optional<Figures> figures() {
-        return state == State.OK && attempt != null ? attempt.figures() : Optional.empty();
+        return state == State.OK && measurement != null ? Optional.ofNullable(measurement.figures()) : Optional.empty();
+    }
+
+    /** Whether this launch has given the point all that it can. */
+    public boolean isDoneWith(Launch launch) {
+        return counted.stream().anyMatch(attempt -> attempt.launch().log().equals(launch.log()));
     }
 }

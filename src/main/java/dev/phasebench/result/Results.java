@@ -8,8 +8,8 @@ import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.function.Predicate;
-import java.util.stream.Stream;
 
 /** A run's attempts, looked up by point under the current facts. Their order does not matter. Not thread-safe. */
 public final class Results {
@@ -21,7 +21,6 @@ public final class Results {
 
     private final Map<String, List<Attempt>> byPoint = new HashMap<>();
     private final Map<String, List<Attempt>> bySetup = new HashMap<>();
-    private final Map<Setup, List<Attempt>> failedLaunches = new HashMap<>();
 
     public Results(Facts facts, Collection<Attempt> attempts) {
         this.facts = facts;
@@ -59,18 +58,21 @@ public final class Results {
      *
      * @param forgiven failed attempts to overlook, so that the point is tried again
      */
-    public Outcome outcome(Point point, Measure measure, Predicate<Attempt> forgiven) {
-        List<Attempt> relevant = Stream.concat(
-                        attemptsAt(point).stream()
-                                .filter(attempt -> attempt.launch().ready()),
-                        failedLaunches.computeIfAbsent(point.setup(), this::failedLaunchesSinceLastGoodOne).stream())
-                .filter(attempt -> attempt.failure().isEmpty() || !forgiven.test(attempt))
-                .sorted(OLDEST_FIRST)
+    public Outcome outcome(Point point, Measure measure, int launches, Predicate<Attempt> forgiven) {
+        var relevant = new ArrayList<>(attemptsAt(point));
+        relevant.removeIf(attempt -> !attempt.launch().ready());
+        relevant.addAll(failedLaunchesSinceLastGoodOne(point.setup()));
+        relevant.removeIf(attempt -> attempt.failure().isPresent() && forgiven.test(attempt));
+        relevant.sort(OLDEST_FIRST);
+        return Outcome.of(relevant, attempt -> attempt.satisfies(measure), launches);
+    }
+
+    /** Why a set-up does not launch, if it has been given up. */
+    public Optional<Failure> launchFailure(Setup setup, Predicate<Attempt> forgiven) {
+        List<Attempt> failed = failedLaunchesSinceLastGoodOne(setup).stream()
+                .filter(forgiven.negate())
                 .toList();
-        return Outcome.of(
-                relevant,
-                attempt -> attempt.measure().repeats() >= measure.repeats()
-                        && attempt.requestsAsked() >= measure.totalRequests(point.concurrency()));
+        return Optional.ofNullable(Outcome.of(failed, any -> true, 1).setback()).flatMap(Attempt::failure);
     }
 
     /** The attempts that were made for this very point, oldest first. */

@@ -30,6 +30,13 @@ public record Trace(
         }
     }
 
+    /** From the first request's start to the last one's end. */
+    public double seconds() {
+        return (all().mapToLong(RequestRecord::endedNanos).max().orElse(0)
+                        - all().mapToLong(RequestRecord::sentNanos).min().orElse(0))
+                / 1e9;
+    }
+
     public Stream<RequestRecord> all() {
         return Stream.of(warmUp, samples, tail).flatMap(List::stream);
     }

@@ -31,6 +31,11 @@ public final class Units {
         return number(bytes / Math.pow(1000, power)) + " " + "kMGT".charAt(power - 1) + "B";
     }
 
+    /** With no currency, which is the user's own. */
+    public static String money(double amount) {
+        return String.format(Locale.ROOT, amount >= 1 ? "%.2f" : "%.3f", amount);
+    }
+
     /** A share of one, as a percentage. */
     public static String percent(double share) {
         return String.format(Locale.ROOT, "%.1f%%", 100 * share);

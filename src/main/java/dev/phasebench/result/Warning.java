@@ -14,7 +14,9 @@ public record Warning(Kind kind, String detail) {
         RANDOM_PROMPTS_WITH_SPECULATION,
         FAILED_REQUESTS,
         CLIENT_LIMITED,
-        OTHER_TRAFFIC;
+        OTHER_TRAFFIC,
+        NOT_CONVERGED,
+        FEW_SAMPLES;
 
         @Override
         public String toString() {

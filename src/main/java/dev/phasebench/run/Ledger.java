@@ -19,10 +19,12 @@ final class Ledger {
     private final Scope scope;
     private final Store store;
     private final Consumer<Results> views;
+    private final TimeBook time;
     private final List<Attempt> attempts;
     private Campaign campaign;
 
-    Ledger(Plan plan, Scope scope, RunFolder.Contents stored, Store store, Consumer<Results> views) {
+    Ledger(Plan plan, Scope scope, RunFolder.Contents stored, Store store, Consumer<Results> views, TimeBook time) {
+        this.time = time;
         this.plan = plan;
         this.scope = scope;
         this.store = store;
@@ -39,6 +41,10 @@ final class Ledger {
     /** Where the run stands for an onlooker. */
     Campaign view() {
         return Campaign.of(plan, campaign.results(), Scope.VIEW);
+    }
+
+    TimeBook time() {
+        return time;
     }
 
     Facts facts() {

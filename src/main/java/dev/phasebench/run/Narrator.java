@@ -116,7 +116,10 @@ final class Narrator {
                                             .anyMatch(standing ->
                                                     choice.equals(standing.winner()) && standing.isProvisional())
                             ? ", so far"
-                            : ""));
+                            : "")
+                    + choice.caveats().stream()
+                            .map(caveat -> "; note: " + caveat)
+                            .collect(joining()));
         });
     }
 

@@ -71,8 +71,9 @@ public final class Run implements AutoCloseable {
                 known.map(RunIdentity::id).orElseGet(() -> UUID.randomUUID().toString()),
                 known.map(RunIdentity::createdAt).orElseGet(() -> clock.now().toInstant()),
                 Host.describe());
-        views = new ViewWriter(store, document.plan(), document.stored().folder(), identity);
-        ledger = new Ledger(document.plan(), wishes.scope(stored.attempts()), stored, store, views);
+        var time = new TimeBook(clock);
+        views = new ViewWriter(store, document.plan(), document.stored().folder(), identity, time::spending);
+        ledger = new Ledger(document.plan(), wishes.scope(stored.attempts()), stored, store, views, time);
         factCheck = new FactCheck(ledger, narrator, wishes.remeasure());
         weights = new Weights(hub, identity.id(), ledger, narrator, clock);
     }
@@ -182,6 +183,7 @@ public final class Run implements AutoCloseable {
                 listener.modelFinished();
             }
             narrator.say("finished");
+            views.accept(ledger.campaign().results());
         }
         views.flush();
         store.checkWritable();
@@ -213,6 +215,7 @@ public final class Run implements AutoCloseable {
     /** Brings the views up to date. The store stays open. */
     @Override
     public void close() {
+
         views.flush();
     }
 }

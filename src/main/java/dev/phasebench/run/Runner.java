@@ -8,6 +8,7 @@ import dev.phasebench.phase.Campaign;
 import dev.phasebench.phase.Cell;
 import dev.phasebench.plan.Setup;
 import dev.phasebench.report.SetupText;
+import dev.phasebench.report.TimeLeft;
 import dev.phasebench.result.Attempt;
 import dev.phasebench.result.Cause;
 import dev.phasebench.result.Failure;
@@ -32,6 +33,7 @@ final class Runner {
     private final Engine engine;
     private final Weights weights;
     private final Ledger ledger;
+    private final TimeBook time;
     private final FactCheck factCheck;
     private final Store store;
     private final Narrator narrator;
@@ -54,6 +56,7 @@ final class Runner {
         this.store = store;
         this.narrator = narrator;
         this.clock = clock;
+        time = ledger.time();
         ids = new AttemptIds(clock, ledger.campaign().results().attempts());
     }
 
@@ -83,16 +86,17 @@ final class Runner {
         Consumer<String> say = narrator.about(first, ledger.campaign());
         String logPath = RunFolder.logPath(first.phase(), first.target(), ids.next());
         Instant startedAt = clock.now().toInstant();
-        try (Server server = launch(first, new Engine.Log(logPath, line -> store.log(logPath, line)), say)) {
+        try (Server server = launch(first, new Engine.Log(logPath, line -> store.log(logPath, line)), say);
+                var ready = time.enter(TimeBook.Use.READY)) {
             say.accept(describe(server));
             backOff = FIRST_BACK_OFF;
             factCheck.confirm(first.setup(), server.facts());
             // Even a server that has died at once gets its first point, or nothing would count its deaths.
-            Optional<Cell> next = wantedOn(first.setup());
+            Optional<Cell> next = wantedOn(first.setup(), server);
             while (next.isPresent()) {
                 checkpoint();
                 measure(server, next.get(), listener);
-                next = wantedOn(first.setup()).filter(cell -> server.isUsable());
+                next = wantedOn(first.setup(), server).filter(cell -> server.isUsable());
             }
         } catch (LaunchException e) {
             // A shutdown signals the server and us together, and that is no failure of the launch.
@@ -114,17 +118,21 @@ final class Runner {
         Optional<Failure> noWeights = weights.provide(cell.target(), cell.setup());
         if (noWeights.isPresent()) {
             log.lines().accept(noWeights.get().describe());
-            throw new LaunchException(new Launch(List.of(), log.path(), false, 0, null), noWeights.get());
+            throw new LaunchException(Launch.failed(List.of(), log.path(), 0), noWeights.get());
         }
         say.accept("launching " + SetupText.label(cell.target(), cell.setup()));
-        return engine.launch(ledger.facts().pin(cell.setup()), weights.options(cell.target(), cell.setup()), log, say);
+        try (var launching = time.enter(TimeBook.Use.LAUNCH)) {
+            return engine.launch(
+                    ledger.facts().pin(cell.setup()), weights.options(cell.target(), cell.setup()), log, say);
+        }
     }
 
     /** Targets of other names may have the very same set-up. */
-    private Optional<Cell> wantedOn(Setup setup) {
+    private Optional<Cell> wantedOn(Setup setup, Server server) {
         PointIds names = ledger.campaign().results().ids();
         return ledger.campaign().wanted().stream()
-                .filter(cell -> names.of(cell.setup()).equals(names.of(setup)))
+                .filter(cell -> names.of(cell.setup()).equals(names.of(setup))
+                        && !cell.outcome().isDoneWith(server.launch()))
                 .findFirst();
     }
 
@@ -133,7 +141,8 @@ final class Runner {
         Consumer<String> say = text -> about.accept(Narrator.load(cell) + " " + text);
         Instant startedAt = clock.now().toInstant();
         listener.measuring(true);
-        Meter.Reading reading = server.measure(cell.point(), cell.measure(), say);
+        Meter.Reading reading = server.measure(cell.point(), cell.goal(), say);
+        time.measured(reading.measurement());
         listener.measuring(false);
         record(cell, server.launch(), startedAt, reading, result -> say.accept("-> " + result));
     }
@@ -150,7 +159,7 @@ final class Runner {
                 cell.target().model(),
                 cell.target().variant(),
                 cell.point(),
-                cell.measure(),
+                cell.goal().measure(),
                 ledger.facts().about(cell.setup()),
                 launch,
                 startedAt,
@@ -158,7 +167,9 @@ final class Runner {
         ledger.add(attempt, reading.trace());
         boolean wanted = ledger.campaign().wanted().stream()
                 .anyMatch(other -> other.point().equals(cell.point()));
-        say.accept(narrator.result(attempt, wanted));
+        Duration left = TimeLeft.of(ledger.campaign());
+        say.accept(narrator.result(attempt, wanted)
+                + (left.isZero() || attempt.failure().isPresent() ? "" : "; about " + Units.duration(left) + " left"));
         narrator.choices(before, ledger.campaign());
         return wanted;
     }

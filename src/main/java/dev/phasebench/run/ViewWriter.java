@@ -11,11 +11,15 @@ import dev.phasebench.report.RunState;
 import dev.phasebench.result.Json;
 import dev.phasebench.result.Results;
 import dev.phasebench.result.RunIdentity;
+import dev.phasebench.result.Spending;
 import dev.phasebench.store.RunFolder;
 import dev.phasebench.store.Store;
+import java.util.Optional;
+import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Consumer;
+import java.util.function.IntFunction;
 import org.jspecify.annotations.Nullable;
 
 /** Rewrites the CSV and the state file in the background, so that no server waits for them. */
@@ -23,11 +27,23 @@ public final class ViewWriter implements Consumer<Results> {
     private final Store store;
     private final Plan plan;
     private final String planFolder;
+    private final IntFunction<Optional<Spending>> spent;
+    private final Spending earlier;
+    private final String invocation = UUID.randomUUID().toString();
+    private volatile Spending current = Spending.NONE;
     private final @Nullable RunIdentity identity;
     private final AtomicReference<@Nullable Results> unwritten = new AtomicReference<>();
     private CompletableFuture<?> writing = CompletableFuture.completedFuture(true);
 
-    ViewWriter(Store store, Plan plan, String planFolder, @Nullable RunIdentity identity) {
+    /** {@code spent} gives this invocation's time for a number of GPUs. It is stored with each round of views. */
+    ViewWriter(
+            Store store,
+            Plan plan,
+            String planFolder,
+            @Nullable RunIdentity identity,
+            IntFunction<Optional<Spending>> spent) {
+        this.spent = spent;
+        earlier = store.folder().spending();
         this.store = store;
         this.plan = plan;
         this.planFolder = planFolder;
@@ -39,7 +55,7 @@ public final class ViewWriter implements Consumer<Results> {
         RunFolder folder = store.folder();
         StoredPlan stored = folder.plan();
         var views = new ViewWriter(
-                store, stored.plan(), stored.folder(), folder.identity().orElse(null));
+                store, stored.plan(), stored.folder(), folder.identity().orElse(null), gpus -> Optional.empty());
         views.write(folder.read().results());
         store.checkWritable();
     }
@@ -57,7 +73,7 @@ public final class ViewWriter implements Consumer<Results> {
     }
 
     RunState state(Campaign view) {
-        return RunState.of(view, planFolder, identity, null);
+        return RunState.of(view, planFolder, identity, earlier.plus(current), null);
     }
 
     private void writeLatest() {
@@ -68,6 +84,10 @@ public final class ViewWriter implements Consumer<Results> {
     }
 
     private void write(Results results) {
+        spent.apply(RunState.gpusPaidFor(plan, results.facts())).ifPresent(spending -> {
+            current = spending;
+            store.write(invocation, spending);
+        });
         Campaign view = Campaign.of(plan, results, Scope.VIEW);
         store.replace(RunFolder.CSV, ResultsCsv.of(view).getBytes(UTF_8));
         store.replace(RunFolder.STATE, Json.pretty(state(view)).getBytes(UTF_8));

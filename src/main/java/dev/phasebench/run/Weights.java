@@ -212,7 +212,7 @@ final class Weights {
         long bytes = snapshot.bytesLeft();
         var heartbeat = new Heartbeat(narrator::say);
         Supplier<String> progress = () -> Units.bytes(bytes - snapshot.bytesLeft()) + " of " + Units.bytes(bytes);
-        try {
+        try (var downloading = ledger.time().enter(TimeBook.Use.DOWNLOAD)) {
             if (bytes > 0) {
                 room(need).require(bytes);
                 narrator.say("downloading " + Units.bytes(bytes) + " of " + need.repo.id() + " at "

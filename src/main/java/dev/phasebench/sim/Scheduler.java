@@ -31,6 +31,7 @@ final class Scheduler {
     private final Knobs knobs;
     private final RandomGenerator random;
     private final PrefixCache cache;
+    private final Drift drift;
     private final Deque<Sequence> waiting = new ArrayDeque<>();
     private final Set<Sequence> running = new LinkedHashSet<>();
     private final Map<String, Double> counters = new TreeMap<>();
@@ -44,6 +45,7 @@ final class Scheduler {
         this.config = config;
         this.knobs = knobs;
         random = new SplittableRandom(knobs.seed());
+        drift = new Drift(knobs);
         cache = new PrefixCache(config.prefixCaching() ? knobs.kvCacheTokens() : 0);
         Stream.of(QUERIES, HITS, PROMPT_TOKENS, GENERATED_TOKENS, LATENCY_SUM, LATENCY_COUNT, "num_preemptions_total")
                 .forEach(name -> count(name, 0));
@@ -80,7 +82,8 @@ final class Scheduler {
         while (batch.budget > 0 && canAdmit()) {
             batch.take(admit(waiting.remove()));
         }
-        double seconds = config.stepSeconds(batch.decoding, batch.draftTokens, batch.prefillTokens) * slowness();
+        double seconds =
+                config.stepSeconds(batch.decoding, batch.draftTokens, batch.prefillTokens) / drift.speedAt(busySeconds);
         busySeconds += seconds;
         return new Step(seconds, batch.tokens);
     }
@@ -127,13 +130,6 @@ final class Scheduler {
             count(HITS, sequence.prefilled);
         }
         return sequence;
-    }
-
-    /** Constant within each simulated second, so that it does not average out over a window's many steps. */
-    private double slowness() {
-        return Math.exp(knobs.noise()
-                * new SplittableRandom(new SplittableRandom(knobs.seed()).nextLong() + (long) busySeconds)
-                        .nextGaussian());
     }
 
     private void count(String name, double amount) {

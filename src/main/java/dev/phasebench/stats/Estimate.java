@@ -1,6 +1,9 @@
 package dev.phasebench.stats;
 
+import static java.util.Objects.requireNonNullElse;
+
 import java.util.Arrays;
+import java.util.List;
 import org.apache.commons.statistics.descriptive.Mean;
 import org.apache.commons.statistics.descriptive.StandardDeviation;
 import org.apache.commons.statistics.distribution.TDistribution;
@@ -14,6 +17,28 @@ import org.jspecify.annotations.Nullable;
  */
 public record Estimate(
         double mean, @Nullable Double halfWidth, @Nullable Double spreadPct) {
+    /** Whether it has an interval, and half of that is at most this share of the mean. */
+    public boolean isWithin(double share) {
+        return halfWidth != null && halfWidth <= share * mean;
+    }
+
+    public Estimate dividedBy(double divisor) {
+        return new Estimate(mean / divisor, halfWidth == null ? null : halfWidth / divisor, spreadPct);
+    }
+
+    /**
+     * The mean of several launches. Few may agree by chance, so the interval is never less than their own ones give.
+     */
+    public static Estimate across(List<Estimate> launches) {
+        Estimate between = of(launches.stream().mapToDouble(Estimate::mean).toArray());
+        double within = Math.sqrt(launches.stream()
+                        .mapToDouble(launch -> Math.pow(requireNonNullElse(launch.halfWidth, 0.0), 2))
+                        .sum())
+                / launches.size();
+        return new Estimate(
+                between.mean, Math.max(within, requireNonNullElse(between.halfWidth, 0.0)), between.spreadPct);
+    }
+
     /** Takes at least one repeat. */
     public static Estimate of(double... repeats) {
         int count = repeats.length;

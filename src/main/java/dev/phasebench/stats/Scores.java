@@ -19,12 +19,18 @@ public final class Scores {
                 .toArray();
     }
 
-    private static double[] scaled(double[] values) {
+    /** How much of a score one unit of this figure is worth; nothing if the figure is flat. */
+    public static double weight(double[] values) {
         var bounds = Arrays.stream(values).summaryStatistics();
         double range = bounds.getMax() - bounds.getMin();
-        boolean flat = range <= FLAT_SHARE * bounds.getMax();
+        return range <= FLAT_SHARE * bounds.getMax() ? 0 : 1 / range;
+    }
+
+    private static double[] scaled(double[] values) {
+        var bounds = Arrays.stream(values).summaryStatistics();
+        boolean flat = weight(values) == 0;
         return Arrays.stream(values)
-                .map(value -> flat ? 0 : (value - bounds.getMin()) / range)
+                .map(value -> flat ? 0 : (value - bounds.getMin()) / (bounds.getMax() - bounds.getMin()))
                 .toArray();
     }
 }

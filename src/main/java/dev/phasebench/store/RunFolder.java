@@ -8,6 +8,7 @@ import dev.phasebench.result.Attempt;
 import dev.phasebench.result.Facts;
 import dev.phasebench.result.Results;
 import dev.phasebench.result.RunIdentity;
+import dev.phasebench.result.Spending;
 import dev.phasebench.result.SurroundingsException;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -30,6 +31,7 @@ public record RunFolder(Path root) {
     /** Holds the id of the run that is being pulled into a folder that was empty. */
     public static final String PULLING = ".pulling";
 
+    static final String SPENDING_PREFIX = "time-";
     static final String POINTS = "points";
     static final String DAMAGED = "damaged";
     static final String ATTEMPT_SUFFIX = ".json";
@@ -67,6 +69,14 @@ public record RunFolder(Path root) {
 
     public Optional<RunIdentity> identity() {
         return Envelope.open(root.resolve(IDENTITY), RunIdentity.class);
+    }
+
+    /** The time of all invocations. */
+    public Spending spending() {
+        return list("facts").stream()
+                .filter(file -> String.valueOf(file.getFileName()).startsWith(SPENDING_PREFIX))
+                .flatMap(file -> Envelope.open(file, Spending.class).stream())
+                .reduce(Spending.NONE, Spending::plus);
     }
 
     /** Nothing at all, for a folder that does not exist yet. */

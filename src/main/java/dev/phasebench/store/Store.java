@@ -7,6 +7,7 @@ import dev.phasebench.plan.StoredPlan;
 import dev.phasebench.result.Attempt;
 import dev.phasebench.result.Facts;
 import dev.phasebench.result.RunIdentity;
+import dev.phasebench.result.Spending;
 import dev.phasebench.result.SurroundingsException;
 import dev.phasebench.result.Trace;
 import java.io.IOException;
@@ -97,6 +98,11 @@ public final class Store implements AutoCloseable {
 
     public void write(RunIdentity identity) {
         replace(RunFolder.IDENTITY, Envelope.seal(identity));
+    }
+
+    /** Each invocation has a file of its own, so that copies of a run merge. */
+    public void write(String invocation, Spending spending) {
+        replace("facts/" + RunFolder.SPENDING_PREFIX + invocation + ".json", Envelope.seal(spending));
     }
 
     public void write(Facts facts) {

@@ -4,15 +4,19 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.withinPercentage;
 
 import dev.phasebench.openai.ServerMetrics;
+import dev.phasebench.plan.Measure;
 import dev.phasebench.plan.Plans;
 import dev.phasebench.result.Cause;
 import dev.phasebench.result.Figures;
+import dev.phasebench.result.Goal;
 import dev.phasebench.result.RequestRecord;
 import dev.phasebench.result.ServerFigures;
 import dev.phasebench.result.Trace;
 import dev.phasebench.result.Warning;
 import dev.phasebench.sim.VirtualClock;
+import dev.phasebench.sim.VirtualGpu;
 import dev.phasebench.sim.VirtualTraffic;
+import dev.phasebench.stats.Estimate;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -21,7 +25,7 @@ import org.junit.jupiter.api.Test;
 class MeterTest {
     private final VirtualClock clock = new VirtualClock();
     private final VirtualTraffic traffic =
-            new VirtualTraffic(Plans.setup("").args(), VirtualTraffic.knobs(0, 0), 2048, clock);
+            new VirtualTraffic(VirtualGpu.of(Plans.setup("").args(), VirtualGpu.quiet(), clock), 2048);
 
     @Test
     void aShortWindowAgreesWithALongOne() {
@@ -87,7 +91,8 @@ class MeterTest {
                 null);
         var trace = new Trace(
                 List.of(), List.of(good, good.withError("error")), List.of(), new Trace.Window(0, millis(2000)));
-        Figures figures = SteadyState.figures(trace, 2, ServerFigures.UNKNOWN);
+        Figures figures =
+                SteadyState.figures(trace, SteadyState.rates(trace, 2), Estimate.of(4.5), ServerFigures.UNKNOWN);
         assertThat(figures.repeatThroughputs()).containsExactly(1.0, 8.0);
         assertThat(List.of(
                         figures.requestThroughput(),
@@ -98,7 +103,7 @@ class MeterTest {
                         figures.e2elMs().mean()))
                 .containsExactly(0.5, 50.0, 1000.0, 125.0, 500.0, 2000.0);
         assertThat(Doubts.about(
-                        new Load(4, 90, 256, 2, 2, Duration.ZERO),
+                        new Load(4, 90, 256, Goal.of(Measure.fixed(2, 1)), Duration.ZERO),
                         trace,
                         new ServerFigures(null, null, 0.1, 3L),
                         new ServerMetrics(Map.of("num_requests_running", 9.0))))
@@ -121,9 +126,9 @@ class MeterTest {
     private Meter.Reading measure(int concurrency, int requests) {
         return Meter.measure(
                 traffic,
-                new Load(concurrency, 2048, 200, 2, requests, Duration.ofMinutes(1)),
+                new Load(concurrency, 2048, 200, Goal.of(Measure.fixed(2, requests / 2)), Duration.ofMinutes(1)),
                 List.of(),
-                (sampled, wanted) -> true);
+                progress -> true);
     }
 
     private static long millis(long millis) {

@@ -10,6 +10,7 @@ import dev.phasebench.result.Attempt;
 import dev.phasebench.result.Attempts;
 import dev.phasebench.result.Cause;
 import dev.phasebench.result.Facts;
+import dev.phasebench.result.Launch;
 import dev.phasebench.result.Outcome;
 import dev.phasebench.result.Results;
 import java.util.ArrayList;
@@ -110,6 +111,21 @@ class PhasesTest {
         assertThat(Campaign.of(campaign.plan(), new Results(Facts.NONE, attempts), Scope.VIEW)
                         .standings())
                 .isEqualTo(campaign.standings());
+    }
+
+    @Test
+    void aComparisonWithASideThatCompiledColdIsFlagged() {
+        Campaign campaign = play(
+                "{models: [m], phases: [sweep], sweep: {grid: {seed: [1, 2]}}}",
+                cell -> Attempts.measured(
+                        cell,
+                        100,
+                        1,
+                        new Launch(List.of(), "log", true, 1, attempts.isEmpty() ? 950L : 1000L, attempts.isEmpty())));
+        assertThat(campaign.standings().get(0).choices().get(0).caveats())
+                .singleElement()
+                .asString()
+                .contains("compiled cold", "950 tokens against 1000");
     }
 
     private Campaign play(String yaml, Function<Cell, Attempt> measure) {

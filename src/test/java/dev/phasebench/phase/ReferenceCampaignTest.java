@@ -18,6 +18,8 @@ import dev.phasebench.result.Outcome;
 import dev.phasebench.result.Results;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -31,12 +33,22 @@ class ReferenceCampaignTest {
     private static final List<Map<String, String>> CURVE = Tables.campaign("curve");
 
     @Test
-    void theSweepKeepsTheSamePairs() {
-        Campaign campaign = replay(SWEEP, "phases=[sweep]");
-        assertThat(campaign.left()).isZero();
-        assertThat(chosen(campaign, Choice.Kind.KEPT).map(ReferenceCampaignTest::pair))
+    void theSweepsLeadersAreThePairsThatWereKeptAndOnlyATieKeepsAnother() {
+        List<Choice> choices = replay(SWEEP, "phases=[sweep]")
+                .steps()
+                .flatMap(step -> step.choices().stream())
+                .toList();
+        List<Cell> leaders = choices.stream()
+                .map(choice -> Collections.max(choice.candidates(), Comparator.comparingDouble(Choice.Candidate::score))
+                        .cell())
+                .toList();
+        assertThat(leaders)
+                .map(ReferenceCampaignTest::pair)
                 .hasSize(22)
                 .containsExactlyElementsOf(cells(where(SWEEP, "kept=true"), PAIR));
+        assertThat(choices)
+                .anyMatch(Choice::isTie)
+                .allMatch(choice -> choice.isTie() || leaders.contains(choice.chosen()));
     }
 
     @Test
@@ -72,7 +84,10 @@ class ReferenceCampaignTest {
                 .containsExactly(new double[] {-0.68, 1.00, -0.18, 0.42, 0.92, -1.00}, within(0.005));
     }
 
-    /** The log has the point that sweep and curve share twice, so here the sweep runs at a level that no curve has. */
+    /**
+     * The pairs that were kept are made to win clearly. The log has the point that sweep and curve share twice, so
+     * here the sweep runs at a level that no curve has.
+     */
     private static Campaign curves() {
         return replay(CURVE, "sweep.concurrency=31", "phases=[sweep, curve]");
     }
@@ -93,7 +108,9 @@ class ReferenceCampaignTest {
                                                     == cell.point().concurrency())
                                     .forEach(row -> attempts.add(Attempts.measured(
                                             cell,
-                                            number(row, "output_throughput"),
+                                            table == CURVE && "false".equals(row.get("kept"))
+                                                    ? 1
+                                                    : number(row, "output_throughput"),
                                             phase == Phase.SWEEP ? 1 : number(row, "p99_e2el_ms")))));
         }
         return Campaign.of(plan, new Results(Facts.NONE, attempts), Scope.VIEW);

@@ -114,6 +114,10 @@ class PlanReaderTest {
         {models: [{model: m, env: {CUDA_VISIBLE_DEVICES: 0}}]} | --gpus
         {models: [m], engine: {command: vllm serve}}        | give it as a list
         {models: [m], engine: {install: vllm, simulated: true}} | only one of
+        {models: [m], measure: {precision: 3}} | such as 3%
+        {models: [m], measure: {precision: 3%, repeats: 2}} | give either
+        {models: [m], measure: {max_time: 5s}}              | min_time (10s) is above
+        {models: [m], slo: {p95_ttft_ms: 9}}                | Did you mean p90_ttft_ms?
         {models: [--help]}                                  | not a Hub id or a path
         {models: *nowhere}                                  | no anchor above it
         {models: [m                                         | not valid YAML

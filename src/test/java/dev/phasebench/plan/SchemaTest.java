@@ -11,6 +11,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -31,6 +32,11 @@ class SchemaTest {
         assertThat(SCHEMA.validate(json.put("modles", 1))).isNotEmpty();
     }
 
+    @Test
+    void theSchemaHasEveryLimitOfAnObjective() {
+        assertThat(TREE.at("/$defs/slo/properties").propertyNames()).containsExactlyElementsOf(Slo.COLUMNS);
+    }
+
     /** The reader lists a section's keys when it meets one that is like none of them. */
     @ParameterizedTest
     @CsvSource(delimiter = '|', textBlock = """
@@ -39,6 +45,7 @@ class SchemaTest {
         /$defs/model/anyOf/1 | {models: [{model: m, @}]}
         /$defs/variant       | {models: [{model: m, variants: {v: {@}}}]}
         /$defs/weights       | {models: [m], weights: {@}}
+        /$defs/cost          | {models: [m], cost: {@}}
         /$defs/hub           | {models: [m], hub: {@}}
         /$defs/workload      | {models: [m], workload: {@}}
         /$defs/measure       | {models: [m], measure: {@}}

@@ -30,15 +30,15 @@ class ViewsTest {
         String latencies = Stream.of("ttft", "tpot", "itl", "e2el")
                 .map("mean_%1$s_ms,median_%1$s_ms,p90_%1$s_ms,p99_%1$s_ms,"::formatted)
                 .collect(joining());
-        assertThat(Column.ALL.stream().map(Column::name).collect(joining(",")))
-                .isEqualTo("point_id,phase,model,variant,status,failure,warnings,in_plan,screened,selected,"
-                        + "max_num_seqs,max_num_batched_tokens,tensor_parallel_size,server_args,"
-                        + "concurrency,request_rate,input_tokens,output_tokens,repeats,completed,failed,duration_s,"
-                        + "request_throughput,output_throughput,output_throughput_ci,spread_pct,total_token_throughput,"
-                        + latencies
-                        + "spec_acceptance_rate,spec_acceptance_length,prefix_cache_hit_rate,preemptions,"
-                        + "kv_cache_tokens,gpu_power_w,joules_per_token,cost_per_million_tokens,"
-                        + "engine,engine_version,gpu,started_at,run");
+        assertThat(Column.ALL.stream().map(Column::name).collect(joining(","))).isEqualTo("""
+                        point_id,phase,model,variant,status,failure,warnings,in_plan,screened,selected,\
+                        max_num_seqs,max_num_batched_tokens,tensor_parallel_size,server_args,\
+                        concurrency,request_rate,input_tokens,output_tokens,repeats,completed,failed,duration_s,\
+                        request_throughput,output_throughput,output_throughput_ci,spread_pct,total_token_throughput,\
+                        %sspec_acceptance_rate,spec_acceptance_length,prefix_cache_hit_rate,preemptions,\
+                        kv_cache_tokens,gpu_power_w,joules_per_token,cost_per_million_tokens,\
+                        engine,engine_version,gpu,started_at,run,\
+                        stop,launches,p99_e2el_ms_low,p99_e2el_ms_high,slo""".formatted(latencies));
     }
 
     @Test
@@ -56,7 +56,7 @@ class ViewsTest {
         assertThat(run.said)
                 .anyMatch(
                         line -> line.matches("\\[2026-09-27 [\\d:]{8} \\+\\d+\\.\\dm] \\[curve \\d/\\d+] m::mtp conc=2"
-                                + " -> \\d+ tok/s ±[\\d.]+%, p99 \\d+ ms \\(simulated\\)"));
+                                + " -> \\d+ tok/s ±[\\d.]+%, p99 \\d+ ms \\(simulated\\); about .+ left"));
     }
 
     @Test

@@ -5,6 +5,7 @@ import dev.phasebench.stats.Estimate;
 import dev.phasebench.stats.Summary;
 import java.time.Instant;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.atomic.AtomicLong;
 
 /** Made-up attempts, each later than the last. */
@@ -14,7 +15,11 @@ public final class Attempts {
     private Attempts() {}
 
     public static Attempt measured(Cell cell, double throughput, double p99Ms) {
-        var latency = new Summary(100, p99Ms, p99Ms, p99Ms, p99Ms);
+        return measured(cell, throughput, p99Ms, new Launch(List.of(), "log", true, 1, null, null));
+    }
+
+    public static Attempt measured(Cell cell, double throughput, double p99Ms, Launch launch) {
+        var latency = new Summary(100, p99Ms, p99Ms, p99Ms, p99Ms, Map.of());
         var figures = new Figures(
                 10,
                 1,
@@ -26,14 +31,14 @@ public final class Attempts {
                 null,
                 latency,
                 ServerFigures.UNKNOWN);
-        return of(cell, true, new Measurement(100, 0, figures, null, List.of()));
+        return of(cell, launch, new Measurement(100, 0, figures, null, List.of(), Stop.PRECISE, null));
     }
 
     public static Attempt failedLaunch(Cell cell, Cause cause) {
-        return of(cell, false, Measurement.of(new Failure(cause, "evidence", "Fix.")));
+        return of(cell, Launch.failed(List.of(), "log", 1), Measurement.of(new Failure(cause, "evidence", "Fix.")));
     }
 
-    private static Attempt of(Cell cell, boolean ready, Measurement measurement) {
+    public static Attempt of(Cell cell, Launch launch, Measurement measurement) {
         var ids = new PointIds(Facts.NONE);
         return new Attempt(
                 Long.toString(1_000_000 + SERIAL.incrementAndGet()),
@@ -43,9 +48,9 @@ public final class Attempts {
                 cell.target().model(),
                 cell.target().variant(),
                 cell.point(),
-                cell.measure(),
+                cell.goal().measure(),
                 Facts.NONE,
-                new Launch(List.of(), "log", ready, 1, null),
+                launch,
                 Instant.EPOCH,
                 measurement);
     }

@@ -7,8 +7,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.phasebench.Tables;
 import dev.phasebench.load.Load;
 import dev.phasebench.load.Meter;
+import dev.phasebench.plan.Measure;
 import dev.phasebench.plan.Plans;
 import dev.phasebench.plan.ServerArgs;
+import dev.phasebench.result.Goal;
 import dev.phasebench.stats.Summary;
 import java.time.Duration;
 import java.util.Comparator;
@@ -60,12 +62,12 @@ class CalibrationTest {
     private static double throughput(String variant, int concurrency, int input, int output) {
         ServerArgs args = Plans.setup("max-num-seqs: 64, max-num-batched-tokens: 16384, " + VARIANTS.get(variant))
                 .args();
-        var load = new Load(concurrency, input, output, 3, 300, Duration.ofMinutes(5));
+        var load = new Load(concurrency, input, output, Goal.of(Measure.fixed(3, 100)), Duration.ofMinutes(5));
         return Meter.measure(
-                        new VirtualTraffic(args, Knobs.DEFAULT, input, new VirtualClock()),
+                        new VirtualTraffic(VirtualGpu.of(args, Knobs.DEFAULT, new VirtualClock()), input),
                         load,
                         List.of(),
-                        (sampled, wanted) -> true)
+                        progress -> true)
                 .measurement()
                 .figures()
                 .outputThroughput()

@@ -40,7 +40,7 @@ class SchedulerTest {
     }
 
     private static Scheduler scheduler(String flags) {
-        return new Scheduler(EngineConfig.of(Plans.setup(flags).args()), VirtualTraffic.knobs(0, 0));
+        return new Scheduler(EngineConfig.of(Plans.setup(flags).args()), VirtualGpu.quiet());
     }
 
     private static Sequence add(Scheduler scheduler, int promptTokens, String salt) {

@@ -6,16 +6,17 @@ import dev.phasebench.engine.Server;
 import dev.phasebench.load.Load;
 import dev.phasebench.load.Meter;
 import dev.phasebench.plan.LaunchOptions;
-import dev.phasebench.plan.Measure;
 import dev.phasebench.plan.Setup;
 import dev.phasebench.result.Cause;
 import dev.phasebench.result.EngineFacts;
 import dev.phasebench.result.Failure;
+import dev.phasebench.result.Goal;
 import dev.phasebench.result.Launch;
 import dev.phasebench.result.Point;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.SplittableRandom;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Predicate;
@@ -24,16 +25,20 @@ import java.util.function.Predicate;
 public final class VirtualEngine implements Engine {
     private static final Duration STARTUP = Duration.ofSeconds(155);
 
+    /** As long as real vLLM was seen to stand idle between two points, and to take to stop. */
+    private static final Duration GAP = Duration.ofMillis(400);
+
+    private static final Duration SHUTDOWN = Duration.ofMillis(2400);
+
     public final VirtualClock clock = new VirtualClock();
     public final List<Setup> launches = new ArrayList<>();
     public final List<Point> measured = new ArrayList<>();
     public String version = "1";
     public boolean simulated = true;
-    public double noise;
+
     /** Those of the last launch. */
     public LaunchOptions options;
 
-    public long seed;
     public int serversUp;
 
     /** Why a launch fails; null if it does not. */
@@ -42,6 +47,19 @@ public final class VirtualEngine implements Engine {
     /** Whether a point kills its server. */
     public Predicate<Point> kills = point -> false;
 
+    private Function<Double, Knobs> knobs = timeScale -> VirtualGpu.knobs(timeScale, 0, 0, 0, 0);
+
+    /** The last but one is the standard deviation of the speed from one launch to the next. */
+    public void makeNoisy(double noise, double correlation, double warmUp, double launchVariation, long seed) {
+        var random = new SplittableRandom(seed);
+        knobs = timeScale -> VirtualGpu.knobs(
+                timeScale * Math.exp(launchVariation * random.nextGaussian()),
+                noise,
+                correlation,
+                warmUp,
+                random.nextLong());
+    }
+
     @Override
     public Server launch(Setup setup, LaunchOptions options, Log log, Consumer<String> status) throws LaunchException {
         launches.add(setup);
@@ -49,20 +67,29 @@ public final class VirtualEngine implements Engine {
         log.lines().accept("loading");
         clock.sleep(STARTUP);
         Cause fault = launchFault.apply(setup);
-        var launch = new Launch(setup.args().words(), log.path(), fault == null, STARTUP.toSeconds(), null);
+        var launch = new Launch(setup.args().words(), log.path(), fault == null, STARTUP.toSeconds(), null, null);
         if (fault != null) {
             throw new LaunchException(launch, new Failure(fault, "evidence", "Fix."));
         }
         serversUp++;
-        return new VirtualServer(launch, options);
+        return new VirtualServer(
+                launch,
+                options,
+                VirtualGpu.of(
+                        setup.args(),
+                        knobs.apply(Double.valueOf(
+                                setup.args().value("sim-time-scale").orElse("1"))),
+                        clock));
     }
 
     private final class VirtualServer implements Server {
         private final Launch launch;
         private final LaunchOptions options;
+        private final VirtualGpu gpu;
         private boolean alive = true;
 
-        VirtualServer(Launch launch, LaunchOptions options) {
+        VirtualServer(Launch launch, LaunchOptions options, VirtualGpu gpu) {
+            this.gpu = gpu;
             this.launch = launch;
             this.options = options;
         }
@@ -78,19 +105,15 @@ public final class VirtualEngine implements Engine {
         }
 
         @Override
-        public Meter.Reading measure(Point point, Measure measure, Consumer<String> status) {
+        public Meter.Reading measure(Point point, Goal goal, Consumer<String> status) {
             measured.add(point);
             alive = !kills.test(point);
-            var traffic = new VirtualTraffic(
-                    point.setup().args(),
-                    VirtualTraffic.knobs(noise, seed + measured.size()),
-                    point.workload().inputTokens(),
-                    clock);
-            return Meter.measure(
-                    traffic, Load.of(point, measure, options.stallTimeout()), List.of(), (sampled, wanted) -> {
-                        clock.stop.check();
-                        return alive;
-                    });
+            clock.nanos += GAP.toNanos();
+            var traffic = new VirtualTraffic(gpu, point.workload().inputTokens());
+            return Meter.measure(traffic, Load.of(point, goal, options.stallTimeout()), List.of(), progress -> {
+                clock.stop.check();
+                return alive;
+            });
         }
 
         @Override
@@ -100,6 +123,7 @@ public final class VirtualEngine implements Engine {
 
         @Override
         public void close() {
+            clock.nanos += SHUTDOWN.toNanos();
             serversUp--;
         }
     }

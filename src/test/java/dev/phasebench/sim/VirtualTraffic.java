@@ -1,22 +1,23 @@
 package dev.phasebench.sim;
 
+import dev.phasebench.hub.Call;
 import dev.phasebench.load.Traffic;
 import dev.phasebench.openai.ServerMetrics;
-import dev.phasebench.plan.ServerArgs;
 import dev.phasebench.result.RequestRecord;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.Arrays;
-import java.util.List;
 import java.util.Optional;
 import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.IntPredicate;
+import java.util.function.Supplier;
 
 /** Requests to the simulator's scheduler in virtual time, with no network and no thread. */
 public final class VirtualTraffic implements Traffic {
     private final Scheduler scheduler;
     private final VirtualClock clock;
+    private final double timeScale;
     private final int[] prompt;
     private final Queue<Ended> ended = new ArrayDeque<>();
     private Scheduler.Step step;
@@ -29,15 +30,11 @@ public final class VirtualTraffic implements Traffic {
     /** Which requests, by number, are never answered. */
     public IntPredicate ignores = number -> false;
 
-    public VirtualTraffic(ServerArgs args, Knobs knobs, int inputTokens, VirtualClock clock) {
-        // No two requests would share a prefix, so hashing their blocks would only be slow.
-        scheduler = new Scheduler(EngineConfig.of(args.with("no-enable-prefix-caching", List.of())), knobs);
-        this.clock = clock;
+    public VirtualTraffic(VirtualGpu gpu, int inputTokens) {
+        scheduler = gpu.scheduler();
+        timeScale = gpu.timeScale();
+        clock = gpu.clock();
         prompt = new int[inputTokens];
-    }
-
-    public static Knobs knobs(double noise, long seed) {
-        return new Knobs(1, noise, seed, Duration.ZERO, "1", Knobs.DEFAULT.kvCacheTokens(), null, null);
     }
 
     @Override
@@ -67,14 +64,19 @@ public final class VirtualTraffic implements Traffic {
     }
 
     @Override
-    public CompletableFuture<ServerMetrics> scrape() {
-        return CompletableFuture.completedFuture(new ServerMetrics(scheduler.metrics()));
+    public ServerMetrics metrics() {
+        return new ServerMetrics(scheduler.metrics());
+    }
+
+    @Override
+    public <T> CompletableFuture<T> aside(Supplier<T> work) {
+        return CompletableFuture.completedFuture(work.get());
     }
 
     private void beginStep() {
         if (step == null && !scheduler.isIdle()) {
             step = scheduler.begin();
-            stepEndNanos = clock.nanos + (long) (step.seconds() * 1e9);
+            stepEndNanos = clock.nanos + (long) (step.seconds() * timeScale * 1e9);
         }
     }
 

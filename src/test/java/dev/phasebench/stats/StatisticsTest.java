@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.within;
 import java.util.Collections;
 import java.util.List;
 import java.util.Random;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
@@ -40,6 +41,26 @@ class StatisticsTest {
                 .filter(estimate -> Math.abs(estimate.mean()) <= estimate.halfWidth())
                 .count();
         assertThat(held).isBetween(1870L, 1930L);
+    }
+
+    @Test
+    void aPercentileHasAnIntervalOnlyWithEnoughSamples() {
+        assertThat(Summary.of(IntStream.rangeClosed(1, 100).asDoubleStream().toArray())
+                        .orElseThrow()
+                        .intervals())
+                .containsEntry("median", new Summary.Bounds(40, 61))
+                .doesNotContainKey("p99");
+        assertThat(Summary.of(new double[368]).orElseThrow().intervals()).containsKey("p99");
+    }
+
+    @Test
+    void aTieIsUnderTwoPercentOrInsideAnIntervalThatWidensWithTheCandidates() {
+        assertThat(new Ties(2).exceeds(new Estimate(101.9, 0.0, null), new Estimate(100, 0.0, null)))
+                .isFalse();
+        assertThat(new Ties(2).tolerance(new Estimate(100, 3.0, null), new Estimate(100, 4.0, null)))
+                .isCloseTo(5, within(1e-9));
+        assertThat(new Ties(3).tolerance(new Estimate(100, 3.0, null), new Estimate(100, 4.0, null)))
+                .isCloseTo(5 * 2.394 / 1.960, within(0.01));
     }
 
     @Test

@@ -1,0 +1,38 @@
+package dev.phasebench.load;
+
+import dev.phasebench.result.Stop;
+import dev.phasebench.result.Trace;
+import dev.phasebench.stats.Estimate;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Supplier;
+
+/** So many requests, cut into repeats of equal time. */
+record FixedRule(int repeats, int requests) implements StoppingRule {
+    @Override
+    public Optional<Supplier<Optional<Verdict>>> nextLook(Timeline timeline) {
+        if (timeline.settled() < requests) {
+            return Optional.empty();
+        }
+        Trace trace = timeline.trace(0, requests);
+        return Optional.of(() -> {
+            List<Double> rates = SteadyState.rates(trace, repeats);
+            return Optional.of(new Verdict(
+                    0,
+                    requests,
+                    Stop.COUNT,
+                    rates,
+                    Estimate.of(rates.stream().mapToDouble(Double::doubleValue).toArray())));
+        });
+    }
+
+    @Override
+    public int failuresAllowed(int ended) {
+        return requests / Meter.SAMPLES_PER_FAILURE;
+    }
+
+    @Override
+    public String progress(Timeline timeline) {
+        return Math.min(requests, timeline.settled()) + " of " + requests + " requests done";
+    }
+}

@@ -1,0 +1,115 @@
+package dev.phasebench.load;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.phasebench.plan.Precision;
+import dev.phasebench.result.Goal;
+import dev.phasebench.result.Stop;
+import dev.phasebench.result.Trace;
+import dev.phasebench.result.Units;
+import dev.phasebench.stats.Estimate;
+import dev.phasebench.stats.Series;
+import java.util.Optional;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Measures until the throughput is known.
+ *
+ * <p>A turn is as many requests as there are streams. Whatever waves the requests move in repeat each turn, so the
+ * window and its slices are whole turns, and the waves cancel.
+ */
+final class PreciseRule implements StoppingRule {
+    private static final int MIN_TURNS = 4;
+    private static final int MIN_SLICES = 3;
+    private static final int MAX_SLICES = 60;
+
+    /** Each look is a chance to stop on luck, so the window must grow by this much between two. */
+    private static final double GROWTH = 1.1;
+
+    /** A trend matters if it moves the mean by this part of the precision. */
+    private static final double TREND_PART = 0.6;
+
+    /** How much of a window that trends is given up as warm-up, in ticks. */
+    private static final int WARM_UP_TICKS = 10;
+
+    private static final int FAILURES_ALLOWED_EARLY = 3;
+
+    private final Goal goal;
+    private final Precision precision;
+    private final int turn;
+    private final double minSeconds;
+    private final double maxSeconds;
+
+    /** A second, unless min_time is so short that it would not hold ten. */
+    private final double tickSeconds;
+
+    private int from;
+    private double dueSeconds;
+    private volatile @Nullable Estimate latest;
+
+    PreciseRule(Goal goal, Precision precision, int concurrency) {
+        this.goal = goal;
+        this.precision = precision;
+        turn = concurrency;
+        minSeconds = precision.minTime().toMillis() / 1000.0;
+        maxSeconds = precision.maxTime().toMillis() / 1000.0;
+        tickSeconds = Math.min(1, minSeconds / 10);
+        dueSeconds = minSeconds;
+    }
+
+    @Override
+    public Optional<Supplier<Optional<Verdict>>> nextLook(Timeline timeline) {
+        int turns = (timeline.settled() - from) / turn;
+        if (turns < 1) {
+            return Optional.empty();
+        }
+        int to = from + turns * turn;
+        double seconds = timeline.seconds(from, to);
+        double elapsed = timeline.seconds(0, to);
+        boolean last = elapsed + seconds / turns > maxSeconds;
+        if (!last && (seconds < dueSeconds || turns < MIN_TURNS || to - from < precision.minRequests())) {
+            return Optional.empty();
+        }
+        Trace trace = timeline.trace(from, to);
+        return Optional.of(() -> look(trace, turns, last, !last && elapsed < maxSeconds / 2));
+    }
+
+    private Optional<Verdict> look(Trace trace, int turns, boolean last, boolean mayStillWarmUp) {
+        double seconds = requireNonNull(trace.window()).seconds();
+        double turnSeconds = seconds / turns;
+        int turnsInSlice = (int) Math.ceil(Math.max(tickSeconds, seconds / MAX_SLICES) / turnSeconds);
+        var series =
+                new Series(SteadyState.rates(trace, Math.max(MIN_SLICES, turns / turnsInSlice)), seconds / tickSeconds);
+        Estimate throughput = series.estimate();
+        latest = throughput;
+        boolean contender = goal.isContender(throughput);
+        double wanted = contender ? precision.share() / 2 : precision.share();
+        if (mayStillWarmUp && series.trends(TREND_PART * wanted)) {
+            from += turn * Math.min(turns, (int) Math.ceil(WARM_UP_TICKS * tickSeconds / turnSeconds));
+            dueSeconds = minSeconds;
+            return Optional.empty();
+        }
+        dueSeconds = seconds * GROWTH;
+        // More samples may yet bring a stray failure under the limit.
+        if (!last && (!throughput.isWithin(wanted) || Meter.hasTooManyFailures(trace))) {
+            return Optional.empty();
+        }
+        Stop stop = !throughput.isWithin(precision.share())
+                ? Stop.TIME_UP
+                : goal.contestants() > 1 && !contender ? Stop.BEATEN : Stop.PRECISE;
+        return Optional.of(new Verdict(from, from + turns * turn, stop, series.rates(), throughput));
+    }
+
+    @Override
+    public int failuresAllowed(int ended) {
+        return FAILURES_ALLOWED_EARLY + 2 * ended / Meter.SAMPLES_PER_FAILURE;
+    }
+
+    @Override
+    public String progress(Timeline timeline) {
+        Estimate throughput = latest;
+        return Units.count(timeline.settled(), "request")
+                + (throughput == null ? " done" : ", " + Units.tokenRate(throughput) + " so far");
+    }
+}

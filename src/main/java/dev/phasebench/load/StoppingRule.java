@@ -1,0 +1,36 @@
+package dev.phasebench.load;
+
+import dev.phasebench.plan.Precision;
+import dev.phasebench.result.Goal;
+import dev.phasebench.result.Stop;
+import dev.phasebench.stats.Estimate;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Supplier;
+
+/** Decides which stretch of a load is its window, and when that is long enough. It serves one point. */
+interface StoppingRule {
+    /**
+     * A window that will do, by its positions in the timeline, with the output throughput of its parts and of it all.
+     */
+    record Verdict(int from, int to, Stop stop, List<Double> rates, Estimate throughput) {}
+
+    /**
+     * A look at the load, if one is due. It can take milliseconds, so it is run on another thread, and this is not
+     * called again until it is over.
+     */
+    Optional<Supplier<Optional<Verdict>>> nextLook(Timeline timeline);
+
+    /** Past this many failures, the point can no longer succeed. */
+    int failuresAllowed(int ended);
+
+    /** In a few words. */
+    String progress(Timeline timeline);
+
+    static StoppingRule of(Goal goal, int concurrency) {
+        Precision precision = goal.measure().precision();
+        return precision == null
+                ? new FixedRule(goal.measure().fixedRepeats(), goal.measure().totalRequests(concurrency))
+                : new PreciseRule(goal, precision, concurrency);
+    }
+}

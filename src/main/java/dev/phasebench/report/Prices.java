@@ -1,0 +1,22 @@
+package dev.phasebench.report;
+
+import dev.phasebench.plan.Plan;
+import dev.phasebench.plan.Setup;
+import dev.phasebench.result.Figures;
+import java.util.Optional;
+
+/** What GPU time costs, in the currency of {@code cost.gpu_hour}. Each figure is absent if the plan has no price. */
+final class Prices {
+    private static final double SECONDS_PER_HOUR = 3600;
+
+    private Prices() {}
+
+    static Optional<Double> ofGpuSeconds(Plan plan, double gpuSeconds) {
+        return Optional.ofNullable(plan.gpuHour()).map(price -> price * gpuSeconds / SECONDS_PER_HOUR);
+    }
+
+    static Optional<Double> ofMillionTokens(Plan plan, Setup setup, Figures figures) {
+        return ofGpuSeconds(
+                plan, setup.gpuCount() * 1e6 / figures.outputThroughput().mean());
+    }
+}

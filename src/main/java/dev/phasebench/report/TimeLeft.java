@@ -1,0 +1,100 @@
+package dev.phasebench.report;
+
+import dev.phasebench.phase.Campaign;
+import dev.phasebench.phase.Cell;
+import dev.phasebench.phase.Scope;
+import dev.phasebench.phase.Standing;
+import dev.phasebench.plan.Loads;
+import dev.phasebench.plan.Phase;
+import dev.phasebench.plan.Precision;
+import dev.phasebench.result.Attempt;
+import dev.phasebench.result.Launch;
+import dev.phasebench.result.Outcome;
+import java.time.Duration;
+import java.util.List;
+import java.util.stream.Stream;
+
+/** Estimates how long the rest of a run takes, from its own launches and points as soon as it has any. */
+public final class TimeLeft {
+    /** Typical of a GPU, and of the simulator. */
+    private static final double LAUNCH_S = 155;
+
+    private static final double SIMULATED_LAUNCH_S = 2;
+    private static final double SMOKE_S = 5;
+
+    /** Of a small model on one GPU, for a guess at a point of a fixed number of requests. */
+    private static final double TOKENS_PER_SECOND_A_STREAM = 100;
+
+    /** How many times min_time a point typically takes. A sweep point is refined, and takes twice that. */
+    private static final double MIN_TIMES = 3;
+
+    /** Recent attempts speak for the model in hand, and keep this quick. */
+    private static final int RECENT = 200;
+
+    private TimeLeft() {}
+
+    /** Downloads are left out. */
+    public static Duration of(Campaign campaign) {
+        List<Attempt> all = campaign.results().attempts();
+        List<Attempt> recent = all.subList(Math.max(0, all.size() - RECENT), all.size());
+        Scope scope = campaign.scope();
+        double seconds = 0;
+        for (Standing standing : campaign.standings()) {
+            for (Phase phase : scope.phases()) {
+                seconds += standing.left(phase, scope)
+                        * recent.stream()
+                                .filter(attempt -> attempt.phase() == phase
+                                        && attempt.figures().isPresent())
+                                .flatMap(attempt ->
+                                        Stream.ofNullable(attempt.measurement().loadS()))
+                                .mapToDouble(Double::doubleValue)
+                                .average()
+                                .orElseGet(() -> guess(phase, standing.model().loads()))
+                        * (phase == Phase.SMOKE ? 1 : standing.model().loads().launches());
+            }
+            boolean simulated = campaign.results()
+                    .facts()
+                    .simulates(standing.model().targets().get(0).setups().get(0));
+            seconds += launches(standing, scope)
+                    * recent.stream()
+                            .map(Attempt::launch)
+                            .filter(Launch::ready)
+                            .distinct()
+                            .mapToDouble(Launch::startupS)
+                            .average()
+                            .orElse(simulated ? SIMULATED_LAUNCH_S : LAUNCH_S);
+        }
+        return Duration.ofSeconds(Math.round(seconds));
+    }
+
+    /** A set-up that is under way has its launch, and the winner usually needs another. */
+    private static long launches(Standing standing, Scope scope) {
+        long setups = standing.cells()
+                .filter(cell -> cell.is(Outcome.State.PENDING) && scope.includes(cell.phase(), cell.target()))
+                .filter(cell -> cell.phase() != Phase.MATRIX || standing.winner() == null)
+                .map(Cell::setup)
+                .distinct()
+                .count();
+        boolean winner = scope.phases().contains(Phase.MATRIX)
+                && standing.unfinished().stream().anyMatch(scope::includes)
+                && standing.left(Phase.MATRIX, scope) > 0;
+        return (setups + (winner ? 1 : 0)) * standing.model().loads().launches();
+    }
+
+    private static double guess(Phase phase, Loads loads) {
+        Precision precision = loads.measure().precision();
+        if (phase == Phase.SMOKE) {
+            return SMOKE_S;
+        }
+        if (precision != null) {
+            return Math.min(
+                            (double) precision.maxTime().toMillis(),
+                            precision.minTime().toMillis() * MIN_TIMES * (phase == Phase.SWEEP ? 2 : 1))
+                    / 1000;
+        }
+        int streams = loads.curveConcurrency().get(loads.curveConcurrency().size() / 2);
+        return (2 + (double) loads.measure().totalRequests(streams) / streams)
+                * loads.workload().outputTokens()
+                / TOKENS_PER_SECOND_A_STREAM;
+    }
+}

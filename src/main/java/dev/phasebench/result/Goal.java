@@ -1,0 +1,25 @@
+package dev.phasebench.result;
+
+import dev.phasebench.plan.Measure;
+import dev.phasebench.stats.Estimate;
+import dev.phasebench.stats.Ties;
+import java.util.List;
+
+/**
+ * A wanted point's stopping rule.
+ *
+ * @param contestants how many points it will be compared among, itself included
+ * @param rivals the throughputs of those that are measured already
+ */
+public record Goal(Measure measure, int contestants, List<Estimate> rivals) {
+    /** For a point that is compared with none. */
+    public static Goal of(Measure measure) {
+        return new Goal(measure, 1, List.of());
+    }
+
+    /** Whether a point with this throughput could still be chosen, so that a tighter interval would help. */
+    public boolean isContender(Estimate throughput) {
+        var ties = new Ties(contestants);
+        return contestants > 1 && rivals.stream().noneMatch(rival -> ties.exceeds(rival, throughput));
+    }
+}

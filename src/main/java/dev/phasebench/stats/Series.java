@@ -1,0 +1,70 @@
+package dev.phasebench.stats;
+
+import static java.util.Objects.requireNonNull;
+
+import java.util.List;
+import java.util.stream.IntStream;
+
+/**
+ * A rate over consecutive slices of time, whose noise may carry over from one to the next, and which is looked at
+ * again and again until its interval is tight. docs/performance.md has the trials that the constants rest on.
+ *
+ * @param rates at least three, over slices of one length
+ * @param seconds the length of them all; in tenths of the shortest window, if that is under ten seconds
+ */
+public record Series(List<Double> rates, double seconds) {
+    /** A short series understates its own autocorrelation by about this many seconds over its length. */
+    private static final double CORRELATION_BIAS_S = 3;
+
+    private static final double MAX_CORRELATION = 0.8;
+
+    /** A quiet spell is the likeliest reason for an early stop, so a short series gets a wider interval. */
+    private static final double LUCKY_STREAK_S = 9;
+
+    private static final double HEAD_S = 3;
+    private static final double TREND_DEVIATIONS = 2.5;
+
+    /** The mean, with an interval that allows for both. */
+    public Estimate estimate() {
+        Estimate plain =
+                Estimate.of(rates.stream().mapToDouble(Double::doubleValue).toArray());
+        double correlation =
+                Math.max(0, Math.min(MAX_CORRELATION, lagOneCorrelation(plain.mean()) + CORRELATION_BIAS_S / seconds));
+        double widening = Math.sqrt((1 + correlation) / (1 - correlation)) * (1 + LUCKY_STREAK_S / seconds);
+        return new Estimate(plain.mean(), requireNonNull(plain.halfWidth()) * widening, plain.spreadPct());
+    }
+
+    /** Whether the start stands out from the rest, and by enough to move the mean by more than {@code share} of it. */
+    public boolean trends(double share) {
+        int count = rates.size();
+        int head = (int) Math.max(1, Math.min(count / 2, Math.round(HEAD_S * count / seconds)));
+        double gap = Math.abs(mean(0, head) - mean(head, count));
+        // From differences between neighbours, which a trend hardly inflates.
+        double deviation = Math.sqrt(IntStream.range(1, count)
+                        .mapToDouble(i -> Math.pow(rates.get(i) - rates.get(i - 1), 2))
+                        .average()
+                        .orElseThrow()
+                / 2);
+        return gap > TREND_DEVIATIONS * deviation * Math.sqrt(1.0 / head + 1.0 / (count - head))
+                && gap * head / count > share * mean(0, count);
+    }
+
+    private double lagOneCorrelation(double mean) {
+        double variance = rates.stream()
+                .mapToDouble(rate -> (rate - mean) * (rate - mean))
+                .sum();
+        return variance == 0
+                ? 0
+                : IntStream.range(1, rates.size())
+                                .mapToDouble(i -> (rates.get(i) - mean) * (rates.get(i - 1) - mean))
+                                .sum()
+                        / variance;
+    }
+
+    private double mean(int from, int to) {
+        return rates.subList(from, to).stream()
+                .mapToDouble(Double::doubleValue)
+                .average()
+                .orElseThrow();
+    }
+}

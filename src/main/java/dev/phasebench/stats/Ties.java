@@ -1,0 +1,32 @@
+package dev.phasebench.stats;
+
+import static java.util.Objects.requireNonNullElse;
+
+import org.apache.commons.statistics.distribution.NormalDistribution;
+
+/** How far apart figures must be to count as different. */
+public final class Ties {
+    /** A margin under this share is a tie however well it is known: it would not survive another launch. */
+    public static final double MIN_MARGIN = 0.02;
+
+    private static final NormalDistribution NORMAL = NormalDistribution.of(0, 1);
+
+    private final double widening;
+
+    /** Any two of the candidates may end up compared, so the 5% risk is shared among all pairs (Bonferroni). */
+    public Ties(int candidates) {
+        double pairs = Math.max(1, candidates * (candidates - 1) / 2.0);
+        widening = NORMAL.inverseSurvivalProbability(0.025 / pairs) / NORMAL.inverseSurvivalProbability(0.025);
+    }
+
+    /** The largest difference between the two that is a tie. A figure with no interval has only the minimum. */
+    public double tolerance(Estimate one, Estimate other) {
+        double interval = widening
+                * Math.hypot(requireNonNullElse(one.halfWidth(), 0.0), requireNonNullElse(other.halfWidth(), 0.0));
+        return Math.max(interval, MIN_MARGIN * Math.max(one.mean(), other.mean()));
+    }
+
+    public boolean exceeds(Estimate one, Estimate other) {
+        return one.mean() - other.mean() > tolerance(one, other);
+    }
+}

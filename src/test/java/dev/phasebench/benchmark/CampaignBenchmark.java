@@ -1,0 +1,163 @@
+package dev.phasebench.benchmark;
+
+import static dev.phasebench.Tables.number;
+import static dev.phasebench.Tables.where;
+
+import dev.phasebench.Tables;
+import dev.phasebench.phase.Campaign;
+import dev.phasebench.phase.Cell;
+import dev.phasebench.phase.Choice;
+import dev.phasebench.phase.Scope;
+import dev.phasebench.phase.Standing;
+import dev.phasebench.plan.Phase;
+import dev.phasebench.result.Figures;
+import dev.phasebench.result.Outcome;
+import dev.phasebench.result.Point;
+import dev.phasebench.result.Spending;
+import dev.phasebench.run.VirtualRun;
+import dev.phasebench.sim.VirtualEngine;
+import dev.phasebench.sim.VirtualGpu;
+import dev.phasebench.stats.Summary;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** Prints the time that the reference campaign's 4B model takes by its own method and by ours, in virtual time. */
+class CampaignBenchmark {
+    private static final String MODEL = "model=qwen3.5-4b";
+    private static final double LAUNCH_S = 155;
+    private static final int THEIR_LAUNCHES = 25;
+    private static final double THEIR_IDLE_S = 55;
+    private static final double THEIR_MATRIX_REQUESTS = 1000;
+    private static final int SEEDS = 5;
+
+    @TempDir
+    Path home;
+
+    private final Map<Point, Figures> truths = new HashMap<>();
+
+    @ParameterizedTest
+    @CsvSource({"0.04, 0", "0.04, 0.5", "0.01, 0.5"})
+    void report(double noise, double correlation) throws IOException {
+        Standing quiet = run("quiet", engine -> {}).standing();
+        Spending theirs = theirTime(quiet);
+        Spending ours = Spending.NONE;
+        int rightWinners = 0;
+        var errors = new ArrayList<Double>();
+        for (int seed = 0; seed < SEEDS; seed++) {
+            long own = seed;
+            Consumer<VirtualEngine> noisy = engine -> engine.makeNoisy(noise, correlation, Trials.WARM_UP, 0, own);
+            Finished finished = run("seed" + seed, noisy);
+            ours = ours.plus(finished.time);
+            var matrix = new ArrayList<>(finished.standing
+                    .cells()
+                    .filter(cell -> cell.phase() == Phase.MATRIX)
+                    .toList());
+            if (matrix.removeIf(cell -> cell.is(Outcome.State.SKIPPED))) {
+                // A tie went to max-num-seqs 32. The cells above that are measured all the same, so that both do equal
+                // work.
+                Finished rest = run(
+                        "rest" + seed,
+                        noisy,
+                        "phases=[matrix]",
+                        "matrix.concurrency=[48, 64]",
+                        "sweep.grid={max-num-seqs: 64, max-num-batched-tokens: 32768}",
+                        "models[qwen3.5-4b].variants.base.skip=true",
+                        "models[qwen3.5-4b].variants.dflash.skip=true");
+                ours = ours.plus(new Spending(0, 0, rest.time.measuringS(), rest.time.idleS(), 0, 0));
+                matrix.addAll(rest.standing.cells().toList());
+            }
+            Choice winner = finished.standing.winner();
+            rightWinners += winner.candidates().stream()
+                            .anyMatch(candidate -> (candidate.tied()
+                                            || candidate.cell().equals(winner.chosen()))
+                                    && candidate
+                                            .cell()
+                                            .target()
+                                            .equals(quiet.winner().chosen().target()))
+                    ? 1
+                    : 0;
+            matrix.stream()
+                    .filter(cell -> cell.is(Outcome.State.OK))
+                    .forEach(cell -> errors.add(
+                            Math.abs(cell.figures().outputThroughput().mean()
+                                            / truth(cell).outputThroughput().mean()
+                                    - 1)));
+        }
+        System.out.printf(
+                Locale.ROOT,
+                "noise %s, correlation %s: theirs %s; ours %s; ratio %.1f%%; winner right in %d of %d;"
+                        + " %.1f%% of %d matrix cells within 5%%%n",
+                noise,
+                correlation,
+                minutes(theirs, 1),
+                minutes(ours, SEEDS),
+                100 * ours.wallS() / SEEDS / theirs.wallS(),
+                rightWinners,
+                SEEDS,
+                100.0 * errors.stream().filter(error -> error <= 0.05).count() / errors.size(),
+                errors.size());
+    }
+
+    private record Finished(Standing standing, Spending time) {}
+
+    private Finished run(String name, Consumer<VirtualEngine> setUp, String... assignments) throws IOException {
+        var run = new VirtualRun(Files.createDirectory(home.resolve(name)));
+        run.targets = target -> target.model().equals("qwen3.5-4b");
+        run.invoke(
+                Files.readString(Path.of("config/campaign.yaml")),
+                setUp,
+                Stream.concat(Stream.of("engine.simulated=true"), Stream.of(assignments))
+                        .toArray(String[]::new));
+        return new Finished(
+                Campaign.of(run.folder.plan().plan(), run.folder.read().results(), Scope.VIEW)
+                        .standings()
+                        .get(2),
+                run.folder.spending());
+    }
+
+    /**
+     * Its 96 points at the simulator's true speed. The log gives no count for sweep and curve, so its times imply one.
+     */
+    private Spending theirTime(Standing quiet) {
+        double curveRequests = Summary.of(where(Tables.campaign("curve"), MODEL).stream()
+                        .filter(row -> number(row, "concurrency") > 8)
+                        .mapToDouble(
+                                row -> (number(row, "wall_s") - THEIR_IDLE_S) * number(row, "output_throughput") / 500)
+                        .toArray())
+                .orElseThrow()
+                .median();
+        List<Cell> points =
+                quiet.cells().filter(cell -> cell.phase() != Phase.SMOKE).toList();
+        double measuring = points.stream()
+                .mapToDouble(cell -> (cell.phase() == Phase.MATRIX ? THEIR_MATRIX_REQUESTS : curveRequests)
+                        / truth(cell).requestThroughput())
+                .sum();
+        return new Spending(0, THEIR_LAUNCHES * LAUNCH_S, measuring, points.size() * THEIR_IDLE_S, 0, 0);
+    }
+
+    private Figures truth(Cell cell) {
+        return truths.computeIfAbsent(cell.point(), VirtualGpu::truth);
+    }
+
+    private static String minutes(Spending time, int runs) {
+        double minute = 60.0 * runs;
+        return String.format(
+                Locale.ROOT,
+                "%.0f min (launch %.0f, measuring %.0f, idle %.0f)",
+                time.wallS() / minute,
+                time.launchS() / minute,
+                time.measuringS() / minute,
+                time.idleS() / minute);
+    }
+}

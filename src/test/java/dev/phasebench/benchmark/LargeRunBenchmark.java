@@ -1,0 +1,111 @@
+package dev.phasebench.benchmark;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.phasebench.phase.Campaign;
+import dev.phasebench.phase.Cell;
+import dev.phasebench.phase.Scope;
+import dev.phasebench.plan.PlanDocument;
+import dev.phasebench.plan.Plans;
+import dev.phasebench.result.Attempt;
+import dev.phasebench.result.PointIds;
+import dev.phasebench.result.Results;
+import dev.phasebench.result.Spending;
+import dev.phasebench.result.Trace;
+import dev.phasebench.run.VirtualRun;
+import dev.phasebench.store.LocalDisk;
+import dev.phasebench.store.RunFolder;
+import dev.phasebench.store.Store;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Locale;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** Prints what 10,000 stored points add to resuming, to status, and to the gap between two points. Needs the jar. */
+class LargeRunBenchmark {
+    private static final String PLAN = """
+        engine: {simulated: true}
+        phases: [matrix]
+        measure: {repeats: 3, requests: 8}
+        matrix: {concurrency: 2, input_tokens: %s, output_tokens: %s}
+        models: [m]
+        """;
+
+    @TempDir
+    Path home;
+
+    @ParameterizedTest
+    @ValueSource(ints = {1, 100})
+    void report(int side) throws Exception {
+        var seed = new VirtualRun(Files.createDirectory(home.resolve("seed")));
+        seed.invoke(PLAN.formatted(16, 16), "measure.requests=200");
+        Attempt model = seed.folder.read().attempts().get(0);
+        PlanDocument document = Plans.document(home, PLAN.formatted(lengths(side), lengths(side)));
+        var folder = new RunFolder(home.resolve("run"));
+        var ids = new PointIds(model.facts());
+        try (Store store = Store.open(folder, new LocalDisk())) {
+            store.write(document.stored());
+            store.write(model.facts());
+            Campaign.of(document.plan(), new Results(model.facts(), List.of()), Scope.VIEW)
+                    .cells()
+                    .map(Cell::point)
+                    .forEach(point -> store.add(
+                            new Attempt(
+                                    model.id() + ids.of(point),
+                                    ids.of(point),
+                                    model.setupId(),
+                                    model.phase(),
+                                    model.model(),
+                                    model.variant(),
+                                    point,
+                                    model.measure(),
+                                    model.facts(),
+                                    model.launch(),
+                                    model.startedAt(),
+                                    model.measurement()),
+                            Trace.EMPTY));
+        }
+        seconds("orchestrate", "run");
+        double resume = seconds("orchestrate", "run");
+        double status = seconds("status", "run");
+        Spending before = folder.spending();
+        Files.writeString(
+                home.resolve("plan.yaml"),
+                PLAN.formatted(lengths(side), lengths(side))
+                        .replace(
+                                "[m]",
+                                "[m, {model: new, matrix: {input_tokens: 16, output_tokens: " + lengths(10)
+                                        + "}, measure: {requests: 100}}]"));
+        seconds("orchestrate", "plan.yaml", "--out", "run");
+        System.out.printf(
+                Locale.ROOT,
+                "%d points: resume %.2f s, status %.2f s, server idle for each new point %.0f ms%n",
+                side * side,
+                resume,
+                status,
+                1000 * (folder.spending().serverIdleS() - before.serverIdleS()) / 10);
+    }
+
+    private static List<Integer> lengths(int count) {
+        return IntStream.range(2, 2 + count).boxed().toList();
+    }
+
+    private double seconds(String... arguments) throws Exception {
+        long start = System.nanoTime();
+        Process process = new ProcessBuilder(Stream.concat(
+                                Stream.of(Path.of("bench").toAbsolutePath().toString()), Stream.of(arguments))
+                        .toList())
+                .directory(home.toFile())
+                .redirectErrorStream(true)
+                .start();
+        String output = new String(process.getInputStream().readAllBytes(), UTF_8);
+        assertThat(process.waitFor()).as(output).isZero();
+        return (System.nanoTime() - start) / 1e9;
+    }
+}

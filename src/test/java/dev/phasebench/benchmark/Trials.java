@@ -1,0 +1,128 @@
+package dev.phasebench.benchmark;
+
+import dev.phasebench.engine.Engine;
+import dev.phasebench.engine.LaunchException;
+import dev.phasebench.engine.Server;
+import dev.phasebench.phase.Campaign;
+import dev.phasebench.phase.Cell;
+import dev.phasebench.phase.Choice;
+import dev.phasebench.phase.Scope;
+import dev.phasebench.plan.Plan;
+import dev.phasebench.plan.Plans;
+import dev.phasebench.plan.Target;
+import dev.phasebench.result.Attempt;
+import dev.phasebench.result.Attempts;
+import dev.phasebench.result.Facts;
+import dev.phasebench.result.Point;
+import dev.phasebench.result.Results;
+import dev.phasebench.sim.VirtualEngine;
+import dev.phasebench.sim.VirtualGpu;
+import java.util.ArrayList;
+import java.util.List;
+
+/** Seeded sweeps of two set-ups whose truth is known, through the production phases, load and stopping rule. */
+record Trials(int outputTokens, double correlation, double launchVariation, int launches) {
+    static final double NOISE = 0.04;
+    static final double WARM_UP = 0.2;
+
+    /**
+     * Shares of the trials, and mean seconds for a point.
+     *
+     * @param covered at the plan's precision
+     * @param coveredRefined at half of it, as in a sweep
+     */
+    record Rates(
+            double covered,
+            double seconds,
+            double coveredRefined,
+            double secondsRefined,
+            double betterChosen,
+            double equalTied) {}
+
+    Rates run(int count) {
+        Plan alone = plan("sim-time-scale: 1");
+        Plan equal = plan("seed: [1, 2]");
+        List<Plan> unequal = List.of(plan("sim-time-scale: [1, 1.05]"), plan("sim-time-scale: [1.05, 1]"));
+        Target target = alone.targets().get(0);
+        double truth = VirtualGpu.truth(new Point(
+                        target.setups().get(0), alone.models().get(0).loads().workload(), 2))
+                .outputThroughput()
+                .mean();
+        var plain = new ArrayList<Cell>();
+        var refined = new ArrayList<Cell>();
+        int chosen = 0;
+        int tied = 0;
+        for (int trial = 0; trial < count; trial++) {
+            plain.add(sweep(alone, 3L * trial).chosen());
+            Choice ofEquals = sweep(equal, 3L * trial + 1);
+            refined.add(ofEquals.candidates().get(0).cell());
+            tied += ofEquals.isTie() ? 1 : 0;
+            Choice ofUnequals = sweep(unequal.get(trial % 2), 3L * trial + 2);
+            chosen += !ofUnequals.isTie()
+                            && ofUnequals
+                                    .chosen()
+                                    .setup()
+                                    .args()
+                                    .value("sim-time-scale")
+                                    .orElseThrow()
+                                    .equals("1")
+                    ? 1
+                    : 0;
+        }
+        return new Rates(
+                covered(plain, truth),
+                seconds(plain),
+                covered(refined, truth),
+                seconds(refined),
+                (double) chosen / count,
+                (double) tied / count);
+    }
+
+    private Plan plan(String grid) {
+        return Plans.of("{models: [m], phases: [sweep], measure: {launches: " + launches
+                + "}, workload: {input_tokens: 16, output_tokens: " + outputTokens
+                + "}, sweep: {grid: {max-num-seqs: 2, " + grid + "}}}");
+    }
+
+    private Choice sweep(Plan plan, long seed) {
+        var engine = new VirtualEngine();
+        engine.makeNoisy(NOISE, correlation, WARM_UP, launchVariation, seed);
+        var attempts = new ArrayList<Attempt>();
+        while (true) {
+            Campaign campaign = Campaign.of(plan, new Results(Facts.NONE, attempts), Scope.VIEW);
+            if (campaign.wanted().isEmpty()) {
+                return campaign.standings().get(0).choices().get(0);
+            }
+            Cell cell = campaign.wanted().get(0);
+            try (Server server = engine.launch(
+                    cell.setup(),
+                    cell.target().options(),
+                    new Engine.Log("launch" + attempts.size(), line -> {}),
+                    status -> {})) {
+                attempts.add(Attempts.of(
+                        cell,
+                        server.launch(),
+                        server.measure(cell.point(), cell.goal(), status -> {}).measurement()));
+            } catch (LaunchException e) {
+                throw new IllegalStateException(e);
+            }
+        }
+    }
+
+    private static double covered(List<Cell> cells, double truth) {
+        return cells.stream()
+                .map(cell -> cell.figures().outputThroughput())
+                .mapToInt(estimate -> Math.abs(estimate.mean() - truth) <= estimate.halfWidth() ? 1 : 0)
+                .average()
+                .orElseThrow();
+    }
+
+    private static double seconds(List<Cell> cells) {
+        return cells.stream()
+                .mapToDouble(cell -> cell.outcome().counted().stream()
+                        .mapToDouble(attempt -> attempt.measurement().loadS())
+                        .sum())
+                .average()
+                .orElseThrow();
+    }
+}

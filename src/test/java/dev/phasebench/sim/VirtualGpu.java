@@ -1,0 +1,54 @@
+package dev.phasebench.sim;
+
+import dev.phasebench.load.Load;
+import dev.phasebench.load.Meter;
+import dev.phasebench.plan.Measure;
+import dev.phasebench.plan.ServerArgs;
+import dev.phasebench.result.Figures;
+import dev.phasebench.result.Goal;
+import dev.phasebench.result.Point;
+import java.time.Duration;
+import java.util.List;
+
+/** One launch of the simulator's scheduler in virtual time. */
+public record VirtualGpu(Scheduler scheduler, double timeScale, VirtualClock clock) {
+    public static VirtualGpu of(ServerArgs args, Knobs knobs, VirtualClock clock) {
+        // No two requests would share a prefix, so hashing their blocks would only be slow.
+        return new VirtualGpu(
+                new Scheduler(EngineConfig.of(args.with("no-enable-prefix-caching", List.of())), knobs),
+                knobs.timeScale(),
+                clock);
+    }
+
+    public static Knobs knobs(double timeScale, double noise, double correlation, double warmUp, long seed) {
+        return new Knobs(
+                timeScale,
+                noise,
+                correlation,
+                warmUp,
+                seed,
+                Duration.ZERO,
+                "1",
+                Knobs.DEFAULT.kvCacheTokens(),
+                null,
+                null);
+    }
+
+    public static Knobs quiet() {
+        return knobs(1, 0, 0, 0, 0);
+    }
+
+    /** What the point delivers with no noise, over a hundred turns. */
+    public static Figures truth(Point point) {
+        var traffic = new VirtualTraffic(
+                of(point.setup().args(), quiet(), new VirtualClock()),
+                point.workload().inputTokens());
+        return Meter.measure(
+                        traffic,
+                        Load.of(point, Goal.of(Measure.fixed(1, 100 * point.concurrency())), Duration.ofHours(1)),
+                        List.of(),
+                        progress -> true)
+                .measurement()
+                .figures();
+    }
+}
