@@ -81,7 +81,6 @@ class ArchitectureTest {
                                         "java.util..",
                                         "java.time",
                                         "org.jspecify..",
-                                        "com.fasterxml.jackson.annotation",
                                         "org.apache.commons.statistics.."))
                         .toArray(String[]::new))
                 .orShould()

@@ -119,7 +119,8 @@ final class OrchestrateCommand implements Callable<Integer> {
         // The console closes last: waiting for a slow terminal must not hold the run's lock.
         try (var console = new Console(err);
                 Store store = Store.open(folder, new LocalDisk());
-                var run = new Run(store, document, wishes, hub, Clock.system(signals.stop()), console)) {
+                var run = new Run(
+                        store, stored.attempts(), document, wishes, hub, Clock.system(signals.stop()), console)) {
             try {
                 run.check(observed);
                 Engine engine = LocalEngines.provide(run, document, gpus, install, signals.stop(), environment);

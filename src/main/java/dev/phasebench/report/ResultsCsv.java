@@ -33,7 +33,7 @@ public final class ResultsCsv {
 
     private static String cell(Object value) {
         if (value instanceof Double number) {
-            return BigDecimal.valueOf(number).round(DIGITS).stripTrailingZeros().toPlainString();
+            return new BigDecimal(number, DIGITS).stripTrailingZeros().toPlainString();
         }
         return value instanceof String text ? SpreadsheetText.inert(text) : value.toString();
     }

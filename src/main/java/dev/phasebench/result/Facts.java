@@ -2,8 +2,6 @@ package dev.phasebench.result;
 
 import static java.util.stream.Collectors.joining;
 
-import com.fasterxml.jackson.annotation.JsonSetter;
-import com.fasterxml.jackson.annotation.Nulls;
 import dev.phasebench.plan.EngineSource;
 import dev.phasebench.plan.ModelRepo;
 import dev.phasebench.plan.Setup;
@@ -25,7 +23,7 @@ public record Facts(
         Map<String, EngineFacts> engines,
         List<String> gpus,
         Map<String, String> contents,
-        @JsonSetter(nulls = Nulls.AS_EMPTY) Map<String, String> revisions) {
+        Map<String, String> revisions) {
     public static final Facts NONE = new Facts(Map.of(), List.of(), Map.of(), Map.of());
 
     /** The repositories that a set-up loads from the Hub. */

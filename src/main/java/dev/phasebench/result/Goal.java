@@ -12,6 +12,9 @@ import java.util.List;
  * @param rivals the throughputs of those that are measured already
  */
 public record Goal(Measure measure, int contestants, List<Estimate> rivals) {
+    /** This is asked at every look, and among many looks one would pass the plain tolerance by chance. */
+    private static final double CLEAR_LOSS = 1.3;
+
     /** For a point that is compared with none. */
     public static Goal of(Measure measure) {
         return new Goal(measure, 1, List.of());
@@ -20,6 +23,9 @@ public record Goal(Measure measure, int contestants, List<Estimate> rivals) {
     /** Whether a point with this throughput could still be chosen, so that a tighter interval would help. */
     public boolean isContender(Estimate throughput) {
         var ties = new Ties(contestants);
-        return contestants > 1 && rivals.stream().noneMatch(rival -> ties.exceeds(rival, throughput));
+        return contestants > 1
+                && rivals.stream()
+                        .noneMatch(rival ->
+                                rival.mean() - throughput.mean() > CLEAR_LOSS * ties.tolerance(rival, throughput));
     }
 }

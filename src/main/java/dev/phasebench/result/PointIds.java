@@ -3,9 +3,9 @@ package dev.phasebench.result;
 import dev.phasebench.plan.JsonText;
 import dev.phasebench.plan.Setup;
 import dev.phasebench.plan.Workload;
-import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.regex.Pattern;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ArrayNode;
@@ -13,7 +13,7 @@ import tools.jackson.databind.node.JsonNodeFactory;
 import tools.jackson.databind.node.ObjectNode;
 
 /**
- * Names set-ups and points by what their figures depend on. Not thread-safe.
+ * Names set-ups and points by what their figures depend on. Thread-safe.
  *
  * <p>Stored runs rely on these ids. The fields are listed by hand, so that no new record component changes one; a new
  * field must be left out while it has its default value.
@@ -26,7 +26,8 @@ public final class PointIds {
     private static final Pattern NUMBER = Pattern.compile("-?(0|[1-9]\\d{0,14})(\\.\\d{1,14})?");
 
     private final Facts facts;
-    private final Map<Setup, String> setupIds = new HashMap<>();
+    private final Map<Setup, String> setupIds = new ConcurrentHashMap<>();
+    private final Map<Point, String> pointIds = new ConcurrentHashMap<>();
 
     public PointIds(Facts facts) {
         this.facts = facts;
@@ -34,6 +35,10 @@ public final class PointIds {
 
     /** Starts with a letter, so that no spreadsheet takes it for a number. */
     public String of(Point point) {
+        return pointIds.computeIfAbsent(point, this::hash);
+    }
+
+    private String hash(Point point) {
         Workload workload = point.workload();
         ObjectNode load = Json.MAPPER
                 .createObjectNode()

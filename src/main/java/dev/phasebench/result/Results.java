@@ -10,8 +10,9 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Predicate;
+import java.util.stream.Stream;
 
-/** A run's attempts, looked up by point under the current facts. Their order does not matter. Not thread-safe. */
+/** A run's attempts, looked up by point under the current facts. Their order does not matter. Immutable. */
 public final class Results {
     private static final Comparator<Attempt> OLDEST_FIRST = Comparator.comparing(Attempt::id);
 
@@ -23,9 +24,13 @@ public final class Results {
     private final Map<String, List<Attempt>> bySetup = new HashMap<>();
 
     public Results(Facts facts, Collection<Attempt> attempts) {
+        this(facts, new PointIds(facts), attempts);
+    }
+
+    private Results(Facts facts, PointIds ids, Collection<Attempt> attempts) {
         this.facts = facts;
         this.attempts = attempts.stream().sorted(OLDEST_FIRST).toList();
-        ids = new PointIds(facts);
+        this.ids = ids;
         for (Attempt attempt : this.attempts) {
             String pointId = attempt.pointId();
             String setupId = attempt.setupId();
@@ -38,6 +43,16 @@ public final class Results {
             byPoint.computeIfAbsent(pointId, id -> new ArrayList<>()).add(attempt);
             bySetup.computeIfAbsent(setupId, id -> new ArrayList<>()).add(attempt);
         }
+    }
+
+    public Results under(Facts other) {
+        return other.equals(facts) ? this : new Results(other, attempts);
+    }
+
+    /** It keeps the ids that are known, which are most of the work of planning a large run. */
+    public Results with(Attempt attempt) {
+        return new Results(
+                facts, ids, Stream.concat(attempts.stream(), Stream.of(attempt)).toList());
     }
 
     public Facts facts() {

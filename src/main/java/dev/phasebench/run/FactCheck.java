@@ -98,7 +98,8 @@ final class FactCheck {
     }
 
     private void check(Facts facts, String difference) {
-        List<Cell> outdated = ledger.view().outdatedBy(facts);
+        List<Cell> outdated =
+                facts.equals(ledger.facts()) ? List.of() : ledger.view().outdatedBy(facts);
         if (outdated.isEmpty()) {
             return;
         }

@@ -9,8 +9,6 @@ import dev.phasebench.result.Results;
 import dev.phasebench.result.Trace;
 import dev.phasebench.store.RunFolder;
 import dev.phasebench.store.Store;
-import java.util.ArrayList;
-import java.util.List;
 import java.util.function.Consumer;
 
 /** The run's truth in memory, kept in step with the disk and the views. One thread uses it. */
@@ -20,7 +18,7 @@ final class Ledger {
     private final Store store;
     private final Consumer<Results> views;
     private final TimeBook time;
-    private final List<Attempt> attempts;
+
     private Campaign campaign;
 
     Ledger(Plan plan, Scope scope, RunFolder.Contents stored, Store store, Consumer<Results> views, TimeBook time) {
@@ -29,7 +27,7 @@ final class Ledger {
         this.scope = scope;
         this.store = store;
         this.views = views;
-        attempts = new ArrayList<>(stored.attempts());
+
         campaign = Campaign.of(plan, stored.results(), scope);
     }
 
@@ -53,14 +51,15 @@ final class Ledger {
 
     /** Goes by these facts without storing them. */
     void assume(Facts facts) {
-        campaign = Campaign.of(plan, new Results(facts, attempts), scope);
+        plan(campaign.results().under(facts));
     }
 
     /** Facts reach the disk before any attempt whose id depends on them. */
     void adopt(Facts facts) {
         store.write(facts);
         store.checkWritable();
-        update(facts);
+        assume(facts);
+        views.accept(campaign.results());
     }
 
     /** Returns once the attempt is on the disk, and throws if it cannot be. */
@@ -68,13 +67,12 @@ final class Ledger {
         if (!store.add(attempt, trace)) {
             store.checkWritable();
         }
-        attempts.add(attempt);
-        update(facts());
+        plan(campaign.results().with(attempt));
+        views.accept(campaign.results());
     }
 
-    private void update(Facts facts) {
-        assume(facts);
-        // Results are not thread-safe, so the views get their own.
-        views.accept(new Results(facts, attempts));
+    @SuppressWarnings("ReferenceEquality") // Results that have not changed are the same object.
+    private void plan(Results results) {
+        campaign = results == campaign.results() ? campaign : Campaign.of(plan, results, scope);
     }
 }

@@ -14,6 +14,7 @@ import dev.phasebench.plan.PlanDocument;
 import dev.phasebench.plan.Setup;
 import dev.phasebench.plan.Shell;
 import dev.phasebench.report.RunState;
+import dev.phasebench.result.Attempt;
 import dev.phasebench.result.Facts;
 import dev.phasebench.result.Fingerprint;
 import dev.phasebench.result.Outcome;
@@ -56,20 +57,29 @@ public final class Run implements AutoCloseable {
         NOT_ALL_PUSHED
     }
 
-    /** Takes over the store, and reads what it holds. {@code console} gets each progress line. */
+    /**
+     * Takes over the store, and reads what it holds beyond the {@code known} attempts. {@code console} gets each
+     * progress line.
+     */
     public Run(
-            Store store, PlanDocument document, Wishes wishes, HubAccess hub, Clock clock, Consumer<String> console) {
+            Store store,
+            List<Attempt> known,
+            PlanDocument document,
+            Wishes wishes,
+            HubAccess hub,
+            Clock clock,
+            Consumer<String> console) {
         this.store = store;
         this.document = document;
         this.clock = clock;
         narrator = new Narrator(clock, store, document.secrets(), console);
-        RunFolder.Contents stored = store.recover();
+        RunFolder.Contents stored = store.recover(known);
         stored.damaged()
                 .forEach(file -> narrator.say(file + " is damaged: set aside in damaged/, to be measured again"));
-        Optional<RunIdentity> known = store.folder().identity();
+        Optional<RunIdentity> earlier = store.folder().identity();
         identity = new RunIdentity(
-                known.map(RunIdentity::id).orElseGet(() -> UUID.randomUUID().toString()),
-                known.map(RunIdentity::createdAt).orElseGet(() -> clock.now().toInstant()),
+                earlier.map(RunIdentity::id).orElseGet(() -> UUID.randomUUID().toString()),
+                earlier.map(RunIdentity::createdAt).orElseGet(() -> clock.now().toInstant()),
                 Host.describe());
         var time = new TimeBook(clock);
         views = new ViewWriter(store, document.plan(), document.stored().folder(), identity, time::spending);

@@ -1,7 +1,5 @@
 package dev.phasebench.stats;
 
-import com.fasterxml.jackson.annotation.JsonSetter;
-import com.fasterxml.jackson.annotation.Nulls;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
@@ -18,13 +16,7 @@ import org.apache.commons.statistics.distribution.BinomialDistribution;
  *
  * @param intervals the 95% interval of each percentile for which the sample is large enough, by its name
  */
-public record Summary(
-        int count,
-        double mean,
-        double median,
-        double p90,
-        double p99,
-        @JsonSetter(nulls = Nulls.AS_EMPTY) Map<String, Bounds> intervals) {
+public record Summary(int count, double mean, double median, double p90, double p99, Map<String, Bounds> intervals) {
     /** The statistics by name, in the order of the CSV. */
     public static final List<String> NAMES = List.of("mean", "median", "p90", "p99");
 

@@ -25,8 +25,4 @@ public final class Ties {
                 * Math.hypot(requireNonNullElse(one.halfWidth(), 0.0), requireNonNullElse(other.halfWidth(), 0.0));
         return Math.max(interval, MIN_MARGIN * Math.max(one.mean(), other.mean()));
     }
-
-    public boolean exceeds(Estimate one, Estimate other) {
-        return one.mean() - other.mean() > tolerance(one, other);
-    }
 }

@@ -1,34 +1,43 @@
 package dev.phasebench.store;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.phasebench.result.Fingerprint;
 import dev.phasebench.result.Json;
 import dev.phasebench.result.SurroundingsException;
+import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.Optional;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.zip.CRC32;
 import tools.jackson.core.JacksonException;
-import tools.jackson.databind.JsonNode;
-import tools.jackson.databind.node.ObjectNode;
+import tools.jackson.core.JsonGenerator;
+import tools.jackson.core.JsonParser;
 
-/** The frame of every file of truth: its format version, its content, and a checksum that shows damage. */
+/**
+ * The frame of every file of truth: its format version, its content, and a checksum that shows damage.
+ *
+ * <p>The checksum is of the content's bytes as compact JSON, so that ten thousand files open without building a tree.
+ */
 public final class Envelope {
-    private static final String VERSION = "format_version";
-    private static final String CHECKSUM = "sha256";
-    private static final String CONTENT = "content";
+    private static final Pattern HEAD =
+            Pattern.compile("\\{\"format_version\":(\\d{1,9})(?:,\"crc32\":(\\d{1,10}),\"content\":)?");
+    private static final int MAX_HEAD_BYTES = 80;
     private static final int MAX_BYTES = 32 << 20;
+    private static final String TAIL = "}\n";
 
     private Envelope() {}
 
     static byte[] seal(Object content) {
-        JsonNode tree = Json.MAPPER.valueToTree(content);
-        ObjectNode envelope =
-                Json.MAPPER.createObjectNode().put(VERSION, Json.FORMAT_VERSION).put(CHECKSUM, checksum(tree));
-        return Json.pretty(envelope.set(CONTENT, tree)).getBytes(UTF_8);
+        byte[] json = Json.MAPPER.writeValueAsBytes(content);
+        return ("{\"format_version\":" + Json.FORMAT_VERSION + ",\"crc32\":" + checksum(json, 0, json.length)
+                        + ",\"content\":" + new String(json, UTF_8) + TAIL)
+                .getBytes(UTF_8);
     }
 
     /** Empty if the file is damaged or gone. One that cannot be read, or that a later release wrote, is not damage. */
@@ -43,25 +52,49 @@ public final class Envelope {
         }
     }
 
-    /** The same for a file's bytes. */
+    /** The same for a file's bytes. A file that an editor has only laid out afresh is not damaged either. */
     public static <T> Optional<T> open(byte[] bytes, String file, Class<T> type) {
         try {
-            JsonNode envelope = Json.MAPPER.readTree(bytes);
-            int version = envelope.path(VERSION).asInt(0);
-            if (version > Json.FORMAT_VERSION) {
-                throw new SurroundingsException(file + " has format version " + version
-                        + ", and this release reads up to " + Json.FORMAT_VERSION + ". Upgrade bench.");
-            }
-            JsonNode content = envelope.path(CONTENT);
-            boolean intact = version > 0
-                    && checksum(content).equals(envelope.path(CHECKSUM).asString(""));
-            return intact ? Optional.of(Json.MAPPER.treeToValue(content, type)) : Optional.empty();
+            return openCompact(bytes, file, type).or(() -> openCompact(compact(bytes), file, type));
         } catch (JacksonException e) {
             return Optional.empty();
         }
     }
 
-    private static String checksum(JsonNode content) {
-        return new Fingerprint().add(content).hex(64);
+    private static <T> Optional<T> openCompact(byte[] bytes, String file, Class<T> type) {
+        Matcher head = HEAD.matcher(new String(bytes, 0, Math.min(bytes.length, MAX_HEAD_BYTES), ISO_8859_1));
+        if (!head.lookingAt()) {
+            return Optional.empty();
+        }
+        if (Integer.parseInt(head.group(1)) > Json.FORMAT_VERSION) {
+            throw new SurroundingsException(file + " has format version " + head.group(1)
+                    + ", and this release reads up to " + Json.FORMAT_VERSION + ". Upgrade bench.");
+        }
+        int length = bytes.length - head.end() - TAIL.length();
+        boolean intact =
+                length > 0 && Long.toString(checksum(bytes, head.end(), length)).equals(head.group(2));
+        return intact ? Optional.of(Json.MAPPER.readValue(bytes, head.end(), length, type)) : Optional.empty();
+    }
+
+    private static byte[] compact(byte[] bytes) {
+        var out = new ByteArrayOutputStream();
+        try (JsonParser parser = Json.MAPPER.createParser(bytes);
+                JsonGenerator json = Json.MAPPER.createGenerator(out)) {
+            while (parser.nextToken() != null) {
+                if (parser.currentToken().isNumeric()) {
+                    json.writeNumber(parser.getString());
+                } else {
+                    json.copyCurrentEvent(parser);
+                }
+            }
+        }
+        out.write('\n');
+        return out.toByteArray();
+    }
+
+    private static long checksum(byte[] bytes, int from, int length) {
+        var crc = new CRC32();
+        crc.update(bytes, from, length);
+        return crc.getValue();
     }
 }

@@ -1,5 +1,7 @@
 package dev.phasebench.store;
 
+import static java.util.stream.Collectors.toMap;
+
 import dev.phasebench.plan.Phase;
 import dev.phasebench.plan.PlanException;
 import dev.phasebench.plan.StoredPlan;
@@ -13,10 +15,11 @@ import dev.phasebench.result.SurroundingsException;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
-import java.util.TreeMap;
+import java.util.concurrent.ConcurrentSkipListMap;
+import java.util.concurrent.ConcurrentSkipListSet;
 import java.util.stream.Stream;
 
 /** Where things lie in a run, and reading them. Reading changes nothing, and is safe while the run goes on. */
@@ -81,19 +84,31 @@ public record RunFolder(Path root) {
 
     /** Nothing at all, for a folder that does not exist yet. */
     public Contents read() {
-        var attempts = new TreeMap<String, Attempt>();
-        var damaged = new ArrayList<Path>();
-        for (Path file : list(POINTS)) {
+        return read(List.of());
+    }
+
+    /** The same, without reading again the attempts that are known. They never change. */
+    public Contents read(List<Attempt> known) {
+        Map<String, Attempt> byName =
+                known.stream().collect(toMap(attempt -> stemOf(attempt) + ATTEMPT_SUFFIX, attempt -> attempt));
+        var attempts = new ConcurrentSkipListMap<String, Attempt>();
+        var damaged = new ConcurrentSkipListSet<Path>();
+        list(POINTS).parallelStream().forEach(file -> {
             String name = String.valueOf(file.getFileName());
             if (name.endsWith(ATTEMPT_SUFFIX) && !name.startsWith(".")) {
-                Envelope.open(file, Attempt.class)
+                Optional.ofNullable(byName.get(name))
+                        .or(() -> Envelope.open(file, Attempt.class))
                         .ifPresentOrElse(attempt -> attempts.put(attempt.id(), attempt), () -> damaged.add(file));
             }
-        }
+        });
         // Each attempt repeats the facts that it was measured under, so their own file can be rebuilt.
         Facts facts = Envelope.open(root.resolve(FACTS), Facts.class)
                 .orElseGet(() -> attempts.values().stream().map(Attempt::facts).reduce(Facts.NONE, Facts::updatedBy));
-        return new Contents(facts, List.copyOf(attempts.values()), damaged);
+        return new Contents(facts, List.copyOf(attempts.values()), List.copyOf(damaged));
+    }
+
+    static String stemOf(Attempt attempt) {
+        return attempt.pointId() + "." + attempt.id();
     }
 
     /** The path, within a run, of the log of a launch. */

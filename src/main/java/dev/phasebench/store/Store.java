@@ -18,6 +18,7 @@ import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
+import java.util.List;
 import java.util.SplittableRandom;
 import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
@@ -65,8 +66,8 @@ public final class Store implements AutoCloseable {
     }
 
     /** Reads the results, after moving damaged ones to {@code damaged/} and deleting what a crash left half written. */
-    public RunFolder.Contents recover() {
-        RunFolder.Contents contents = folder.read();
+    public RunFolder.Contents recover(List<Attempt> known) {
+        RunFolder.Contents contents = folder.read(known);
         for (Path file : contents.damaged()) {
             attempt(
                     file,
@@ -111,7 +112,7 @@ public final class Store implements AutoCloseable {
 
     /** Stores an attempt, and returns whether it is on the disk. Its own file goes last, as that is what counts. */
     public boolean add(Attempt attempt, Trace trace) {
-        String stem = RunFolder.POINTS + "/" + attempt.pointId() + "." + attempt.id();
+        String stem = RunFolder.POINTS + "/" + RunFolder.stemOf(attempt);
         Path requests = folder.root().resolve(stem + RunFolder.REQUESTS_SUFFIX);
         Path record = folder.root().resolve(stem + RunFolder.ATTEMPT_SUFFIX);
         if (trace.all().findAny().isPresent()) {

@@ -14,9 +14,10 @@ import dev.phasebench.result.Results;
 import dev.phasebench.result.Spending;
 import dev.phasebench.result.Trace;
 import dev.phasebench.run.VirtualRun;
-import dev.phasebench.store.LocalDisk;
+import dev.phasebench.store.Disk;
 import dev.phasebench.store.RunFolder;
 import dev.phasebench.store.Store;
+import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -49,7 +50,7 @@ class LargeRunBenchmark {
         PlanDocument document = Plans.document(home, PLAN.formatted(lengths(side), lengths(side)));
         var folder = new RunFolder(home.resolve("run"));
         var ids = new PointIds(model.facts());
-        try (Store store = Store.open(folder, new LocalDisk())) {
+        try (Store store = Store.open(folder, new UnsyncedDisk())) {
             store.write(document.stored());
             store.write(model.facts());
             Campaign.of(document.plan(), new Results(model.facts(), List.of()), Scope.VIEW)
@@ -81,7 +82,7 @@ class LargeRunBenchmark {
                         .replace(
                                 "[m]",
                                 "[m, {model: new, matrix: {input_tokens: 16, output_tokens: " + lengths(10)
-                                        + "}, measure: {requests: 100}}]"));
+                                        + "}, measure: {requests: 20}}]"));
         seconds("orchestrate", "plan.yaml", "--out", "run");
         System.out.printf(
                 Locale.ROOT,
@@ -90,6 +91,20 @@ class LargeRunBenchmark {
                 resume,
                 status,
                 1000 * (folder.spending().serverIdleS() - before.serverIdleS()) / 10);
+    }
+
+    /** Syncing ten thousand files would take minutes. */
+    private static final class UnsyncedDisk implements Disk {
+        @Override
+        public void replace(Path file, byte[] content) throws IOException {
+            Files.createDirectories(file.getParent());
+            Files.write(file, content);
+        }
+
+        @Override
+        public void append(Path file, byte[] content) {
+            throw new UnsupportedOperationException("no log is written");
+        }
     }
 
     private static List<Integer> lengths(int count) {

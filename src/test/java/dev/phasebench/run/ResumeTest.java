@@ -9,6 +9,7 @@ import dev.phasebench.engine.StopSignal;
 import dev.phasebench.plan.Phase;
 import dev.phasebench.plan.StoredPlan;
 import dev.phasebench.result.Attempt;
+import dev.phasebench.result.Json;
 import dev.phasebench.result.Point;
 import dev.phasebench.result.SurroundingsException;
 import dev.phasebench.sim.VirtualEngine;
@@ -129,7 +130,11 @@ class ResumeTest {
         List<String> outline = run.outline();
         Attempt victim = run.folder.read().attempts().get(3);
         Path file = run.folder.root().resolve("points/" + victim.pointId() + "." + victim.id() + ".json");
-        Files.writeString(file, Files.readString(file).replace("\"completed\" : 32", "\"completed\" : 33"));
+        Files.writeString(file, Files.readString(file).replace("\"completed\":32", "\"completed\":33"));
+        Path laidOut = run.folder.root().resolve(RunFolder.PLAN);
+        Files.writeString(
+                laidOut, "\uFEFF" + Json.pretty(Json.MAPPER.readTree(laidOut)).replace("\n", "\r\n"));
+        assertThat(run.folder.plan().defaultName()).isEqualTo("plan");
         Files.writeString(run.folder.root().resolve(RunFolder.CSV), "\"half a row");
         Files.delete(run.folder.root().resolve(RunFolder.STATE));
         Files.writeString(run.folder.root().resolve("facts/observed.json"), "");

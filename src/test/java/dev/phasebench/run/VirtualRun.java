@@ -73,6 +73,7 @@ public final class VirtualRun {
         try (Store store = Store.open(folder, disk);
                 var run = new Run(
                         store,
+                        List.of(),
                         document,
                         new Wishes(phases, targets, retryFailed, remeasure),
                         new HubAccess(document, environment),

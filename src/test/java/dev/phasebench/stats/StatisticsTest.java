@@ -55,8 +55,8 @@ class StatisticsTest {
 
     @Test
     void aTieIsUnderTwoPercentOrInsideAnIntervalThatWidensWithTheCandidates() {
-        assertThat(new Ties(2).exceeds(new Estimate(101.9, 0.0, null), new Estimate(100, 0.0, null)))
-                .isFalse();
+        assertThat(new Ties(2).tolerance(new Estimate(100, 0.1, null), new Estimate(99, null, null)))
+                .isEqualTo(2);
         assertThat(new Ties(2).tolerance(new Estimate(100, 3.0, null), new Estimate(100, 4.0, null)))
                 .isCloseTo(5, within(1e-9));
         assertThat(new Ties(3).tolerance(new Estimate(100, 3.0, null), new Estimate(100, 4.0, null)))
