@@ -4,13 +4,13 @@ import dev.phasebench.phase.Campaign;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.math.BigDecimal;
-import java.math.MathContext;
+import java.util.Optional;
 import org.apache.commons.csv.CSVFormat;
 import org.apache.commons.csv.CSVPrinter;
 
 /** The results as a table: RFC 4180, in UTF-8, with numbers that do not follow the locale. */
 public final class ResultsCsv {
-    private static final MathContext DIGITS = new MathContext(6);
+    private static final int DIGITS = 6;
     private static final CSVFormat FORMAT =
             CSVFormat.RFC4180.builder().setRecordSeparator('\n').get();
 
@@ -20,10 +20,13 @@ public final class ResultsCsv {
         var text = new StringBuilder();
         try (var csv = new CSVPrinter(text, FORMAT)) {
             csv.printRecord(Column.ALL.stream().map(Column::name));
+            // A loop, as streams are slow without the optimising compiler, and a large run has 600,000 cells.
             for (Row row : Row.all(campaign)) {
-                csv.printRecord(Column.ALL.stream()
-                        .map(column ->
-                                column.value().apply(row).map(ResultsCsv::cell).orElse("")));
+                for (Column column : Column.ALL) {
+                    Optional<?> value = column.value().apply(row);
+                    csv.print(value.isPresent() ? cell(value.get()) : "");
+                }
+                csv.println();
             }
         } catch (IOException e) {
             throw new UncheckedIOException(e);
@@ -33,7 +36,10 @@ public final class ResultsCsv {
 
     private static String cell(Object value) {
         if (value instanceof Double number) {
-            return new BigDecimal(number, DIGITS).stripTrailingZeros().toPlainString();
+            int decimals = number == 0 ? 0 : DIGITS - 1 - (int) Math.floor(Math.log10(Math.abs(number)));
+            return BigDecimal.valueOf(Math.round(number * Math.pow(10, decimals)), decimals)
+                    .stripTrailingZeros()
+                    .toPlainString();
         }
         return value instanceof String text ? SpreadsheetText.inert(text) : value.toString();
     }

@@ -10,6 +10,7 @@ import dev.phasebench.result.Trace;
 import dev.phasebench.store.RunFolder;
 import dev.phasebench.store.Store;
 import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /** The run's truth in memory, kept in step with the disk and the views. One thread uses it. */
 final class Ledger {
@@ -20,6 +21,7 @@ final class Ledger {
     private final TimeBook time;
 
     private Campaign campaign;
+    private @Nullable Campaign view;
 
     Ledger(Plan plan, Scope scope, RunFolder.Contents stored, Store store, Consumer<Results> views, TimeBook time) {
         this.time = time;
@@ -38,7 +40,8 @@ final class Ledger {
 
     /** Where the run stands for an onlooker. */
     Campaign view() {
-        return Campaign.of(plan, campaign.results(), Scope.VIEW);
+        view = view == null ? Campaign.of(plan, campaign.results(), Scope.VIEW) : view;
+        return view;
     }
 
     TimeBook time() {
@@ -73,6 +76,9 @@ final class Ledger {
 
     @SuppressWarnings("ReferenceEquality") // Results that have not changed are the same object.
     private void plan(Results results) {
-        campaign = results == campaign.results() ? campaign : Campaign.of(plan, results, scope);
+        if (results != campaign.results()) {
+            campaign = Campaign.of(plan, results, scope);
+            view = null;
+        }
     }
 }

@@ -1,8 +1,5 @@
 package dev.phasebench.benchmark;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-import static org.assertj.core.api.Assertions.assertThat;
-
 import dev.phasebench.phase.Campaign;
 import dev.phasebench.phase.Cell;
 import dev.phasebench.phase.Scope;
@@ -23,12 +20,11 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Locale;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** Prints what 10,000 stored points add to resuming, to status, and to the gap between two points. Needs the jar. */
+/** Prints what 10,000 stored points add to resuming, to status, and to the gap between two points. */
 class LargeRunBenchmark {
     private static final String PLAN = """
         engine: {simulated: true}
@@ -72,9 +68,10 @@ class LargeRunBenchmark {
                                     model.measurement()),
                             Trace.EMPTY));
         }
-        seconds("orchestrate", "run");
-        double resume = seconds("orchestrate", "run");
-        double status = seconds("status", "run");
+        var commands = new Commands(home);
+        commands.bench("orchestrate", "run");
+        double resume = commands.bench("orchestrate", "run");
+        double status = commands.bench("status", "run");
         Spending before = folder.spending();
         Files.writeString(
                 home.resolve("plan.yaml"),
@@ -83,7 +80,7 @@ class LargeRunBenchmark {
                                 "[m]",
                                 "[m, {model: new, matrix: {input_tokens: 16, output_tokens: " + lengths(10)
                                         + "}, measure: {requests: 20}}]"));
-        seconds("orchestrate", "plan.yaml", "--out", "run");
+        commands.bench("orchestrate", "plan.yaml", "--out", "run");
         System.out.printf(
                 Locale.ROOT,
                 "%d points: resume %.2f s, status %.2f s, server idle for each new point %.0f ms%n",
@@ -109,18 +106,5 @@ class LargeRunBenchmark {
 
     private static List<Integer> lengths(int count) {
         return IntStream.range(2, 2 + count).boxed().toList();
-    }
-
-    private double seconds(String... arguments) throws Exception {
-        long start = System.nanoTime();
-        Process process = new ProcessBuilder(Stream.concat(
-                                Stream.of(Path.of("bench").toAbsolutePath().toString()), Stream.of(arguments))
-                        .toList())
-                .directory(home.toFile())
-                .redirectErrorStream(true)
-                .start();
-        String output = new String(process.getInputStream().readAllBytes(), UTF_8);
-        assertThat(process.waitFor()).as(output).isZero();
-        return (System.nanoTime() - start) / 1e9;
     }
 }
