@@ -120,7 +120,7 @@ final class OrchestrateCommand implements Callable<Integer> {
         try (var console = new Console(err);
                 Store store = Store.open(folder, new LocalDisk());
                 var run = new Run(
-                        store, stored.attempts(), document, wishes, hub, Clock.system(signals.stop()), console)) {
+                        store, campaign.results(), document, wishes, hub, Clock.system(signals.stop()), console)) {
             try {
                 run.check(observed);
                 Engine engine = LocalEngines.provide(run, document, gpus, install, signals.stop(), environment);

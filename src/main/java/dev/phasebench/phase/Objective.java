@@ -11,7 +11,6 @@ import dev.phasebench.stats.Summary;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Stream;
 
@@ -35,12 +34,15 @@ public record Objective(Slo slo) {
                 .toList();
     }
 
-    List<String> caveats(Cell chosen) {
+    /** About the best of a variant's curve. */
+    List<String> caveats(Cell chosen, List<Cell> curve) {
         var caveats = new ArrayList<String>();
-        if (chosen.point().concurrency() == chosen.setup().capacity()) {
-            caveats.add("the list ended before the server did: the objective is still met at max-num-seqs "
-                    + chosen.setup().maxNumSeqs() + ", so a larger one may do better");
-        }
+        curve.stream()
+                .max(Comparator.comparingInt(cell -> cell.point().concurrency()))
+                .filter(this::isMetBy)
+                .ifPresent(top ->
+                        caveats.add("the list ended before the server did: the objective is still met at max-num-seqs "
+                                + top.setup().maxNumSeqs() + ", so a larger one may do better"));
         for (Latency latency : latencies(chosen)) {
             Summary.Bounds interval = latency.interval();
             if (interval != null && interval.high() > limit(latency)) {
@@ -53,14 +55,26 @@ public record Objective(Slo slo) {
 
     /** Says that none of the cells meets it, and how near the best came. Empty if none has figures. */
     Optional<String> nearestMiss(Stream<Cell> cells) {
-        Comparator<Latency> excess = Comparator.comparingDouble(latency -> latency.ms() / limit(latency));
-        return cells.filter(cell -> cell.is(Outcome.State.OK))
-                .flatMap(cell -> latencies(cell).stream().max(excess).map(worst -> Map.entry(cell, worst)).stream())
-                .min(Map.Entry.comparingByValue(excess))
-                .map(miss -> "none meets the objective. Nearest: "
-                        + miss.getKey().target().variant() + " at concurrency "
-                        + miss.getKey().point().concurrency() + ", with "
-                        + miss.getValue().describe() + " against " + Units.number(limit(miss.getValue())));
+        return nearest(cells)
+                .flatMap(cell -> worst(cell)
+                        .map(latency -> "none meets the objective. Nearest: "
+                                + cell.target().variant() + " at concurrency "
+                                + cell.point().concurrency() + ", with " + latency.describe() + " against "
+                                + Units.number(limit(latency))));
+    }
+
+    /** The cell whose worst figure is the least over its limit. */
+    Optional<Cell> nearest(Stream<Cell> cells) {
+        return cells.filter(cell -> cell.is(Outcome.State.OK) && worst(cell).isPresent())
+                .min(Comparator.comparingDouble(cell -> excess(worst(cell).orElseThrow())));
+    }
+
+    private Optional<Latency> worst(Cell cell) {
+        return latencies(cell).stream().max(Comparator.comparingDouble(this::excess));
+    }
+
+    private double excess(Latency latency) {
+        return latency.ms() / limit(latency);
     }
 
     private double limit(Latency latency) {

@@ -7,14 +7,16 @@ import dev.phasebench.result.Attempt;
 import dev.phasebench.result.Latency;
 import dev.phasebench.result.Launch;
 import dev.phasebench.result.Outcome;
+import dev.phasebench.stats.Estimate;
 import dev.phasebench.stats.Scores;
+import dev.phasebench.stats.Summary;
 import dev.phasebench.stats.Ties;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.BiPredicate;
 import java.util.function.Function;
 import java.util.function.Predicate;
-import java.util.function.ToDoubleBiFunction;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
@@ -23,15 +25,32 @@ final class Selection {
     private static final String SCORED_LATENCY = "p99_e2el_ms";
 
     /** Of two candidates, the faster often has the longer tail too, and then both score 0. */
-    private static final Comparator<Choice.Candidate> MERIT = Comparator.comparingDouble(Choice.Candidate::score)
-            .thenComparingDouble(
-                    candidate -> candidate.cell().throughputPerGpu().mean()
-                            / candidate.cell().figures().e2elMs().p99());
+    private static final Comparator<Choice.Candidate> MERIT =
+            Comparator.comparingDouble(Choice.Candidate::score).thenComparingDouble(Selection::efficiency);
 
     private Selection() {}
 
+    /** Where the fastest misses the objective, a slower set-up may serve more within it, and so is kept too. */
+    static List<Choice> kept(List<Cell> group, Slo slo) {
+        var objective = new Objective(slo);
+        Optional<Choice> fastest = kept(group, "output throughput");
+        Optional<Choice> within = fastest.filter(choice -> !objective.isMetBy(choice.chosen()))
+                .flatMap(choice -> kept(
+                                group.stream().filter(objective::isMetBy).toList(), "throughput within the objective")
+                        .or(() -> objective
+                                .nearest(group.stream())
+                                .map(cell -> new Choice(
+                                        Choice.Kind.KEPT,
+                                        cell,
+                                        choice.candidates(),
+                                        "the nearest to the objective",
+                                        List.of())))
+                        .filter(other -> !other.chosen().equals(choice.chosen())));
+        return Stream.of(fastest, within).flatMap(Optional::stream).toList();
+    }
+
     /** A tie goes to the last in the grid. Its launch is still up, so its curve needs no other. */
-    static Optional<Choice> kept(List<Cell> group) {
+    private static Optional<Choice> kept(List<Cell> group, String figure) {
         List<Choice.Candidate> candidates = byThroughput(measured(group), cell -> List.of());
         return leader(candidates)
                 .map(leader -> choice(
@@ -41,7 +60,7 @@ final class Selection {
                                 .reduce((first, second) -> second)
                                 .orElse(leader),
                         candidates,
-                        "output throughput",
+                        figure,
                         "the last in the grid"));
     }
 
@@ -66,7 +85,12 @@ final class Selection {
                         choice.chosen(),
                         candidates,
                         choice.reason(),
-                        Stream.concat(choice.caveats().stream(), objective.caveats(choice.chosen()).stream())
+                        Stream.concat(
+                                        choice.caveats().stream(),
+                                        (kind == Choice.Kind.BEST
+                                                        ? objective.caveats(choice.chosen(), cells)
+                                                        : List.<String>of())
+                                                .stream())
                                 .toList()));
     }
 
@@ -77,7 +101,9 @@ final class Selection {
                         .map(cell -> new Choice.Candidate(
                                 cell, cell.throughputPerGpu().mean(), false, latencies.apply(cell)))
                         .toList(),
-                (one, other) -> ties.tolerance(one.throughputPerGpu(), other.throughputPerGpu()));
+                (leader, other) -> leader.score() - other.score()
+                        <= ties.tolerance(
+                                leader.cell().throughputPerGpu(), other.cell().throughputPerGpu()));
     }
 
     private static List<Choice.Candidate> byScore(List<Cell> cells) {
@@ -93,20 +119,48 @@ final class Selection {
                         .mapToObj(i -> new Choice.Candidate(
                                 cells.get(i), scores[i], false, List.of(scoredLatency(cells.get(i)))))
                         .toList(),
-                (one, other) -> Math.hypot(
-                        Scores.weight(throughputs) * ties.tolerance(one.throughputPerGpu(), other.throughputPerGpu()),
-                        Scores.weight(latencies)
-                                * ties.tolerance(
-                                        scoredLatency(one).asEstimate(),
-                                        scoredLatency(other).asEstimate())));
+                (leader, other) -> {
+                    double throughput = ties.tolerance(
+                            leader.cell().throughputPerGpu(), other.cell().throughputPerGpu());
+                    double latency = ties.tolerance(p99(leader.cell()), p99(other.cell()));
+                    // Equal scores say nothing of how far apart the two are, so what decides between them is judged.
+                    return leader.score() == other.score()
+                            ? Math.log(efficiency(leader) / efficiency(other))
+                                    <= Math.hypot(
+                                            throughput
+                                                    / leader.cell()
+                                                            .throughputPerGpu()
+                                                            .mean(),
+                                            latency / p99(leader.cell()).mean())
+                            : leader.score() - other.score()
+                                    <= Math.hypot(
+                                            Scores.weight(throughputs) * throughput,
+                                            Scores.weight(latencies) * latency);
+                });
     }
 
-    /** {@code tolerance} gives the largest difference in score between two cells that is a tie. */
+    /** With too few samples for an interval, the way down to p90 stands in. No latency is surer than the speed. */
+    private static Estimate p99(Cell cell) {
+        Summary latency = cell.figures().e2elMs();
+        Summary.Bounds interval = latency.intervals().get("p99");
+        Estimate speed = cell.throughputPerGpu();
+        double own = interval == null ? latency.p99() - latency.p90() : (interval.high() - interval.low()) / 2;
+        return new Estimate(
+                latency.p99(),
+                Math.max(own, latency.p99() * requireNonNullElse(speed.halfWidth(), 0.0) / speed.mean()),
+                null);
+    }
+
+    private static double efficiency(Choice.Candidate candidate) {
+        return candidate.cell().throughputPerGpu().mean()
+                / candidate.cell().figures().e2elMs().p99();
+    }
+
+    /** {@code isClose} takes the leader, and then another. */
     private static List<Choice.Candidate> withTies(
-            List<Choice.Candidate> candidates, ToDoubleBiFunction<Cell, Cell> tolerance) {
+            List<Choice.Candidate> candidates, BiPredicate<Choice.Candidate, Choice.Candidate> isClose) {
         Optional<Choice.Candidate> leader = leader(candidates);
-        Predicate<Choice.Candidate> close = candidate -> leader.orElseThrow().score() - candidate.score()
-                <= tolerance.applyAsDouble(leader.orElseThrow().cell(), candidate.cell());
+        Predicate<Choice.Candidate> close = candidate -> isClose.test(leader.orElseThrow(), candidate);
         boolean isTie = candidates.stream().filter(close).count() > 1;
         return candidates.stream()
                 .map(candidate -> new Choice.Candidate(
@@ -125,16 +179,32 @@ final class Selection {
             String figure,
             String tieBreak) {
         long tied = candidates.stream().filter(Choice.Candidate::tied).count();
-        String reason = candidates.size() == 1
-                ? "the only candidate"
-                : tied == 0
-                        ? "the highest " + figure + " of " + candidates.size()
-                        : "a tie in " + figure + " among " + tied + " of " + candidates.size() + ", which goes to "
-                                + tieBreak;
-        return new Choice(kind, chosen.cell(), candidates, reason, coldCompiles(candidates));
+        String reason = "the highest " + figure + " of " + candidates.size();
+        if (candidates.size() == 1) {
+            reason = "the only candidate by " + figure;
+        } else if (tied > 0) {
+            reason = "a tie in " + figure + " among " + tied + " of " + candidates.size() + ", which goes to "
+                    + tieBreak;
+        } else if (candidates.stream()
+                        .filter(candidate -> candidate.score() == chosen.score())
+                        .count()
+                > 1) {
+            reason = "a trade-off at an equal " + figure + ", in which it has the most throughput for its p99 latency";
+        }
+        return new Choice(
+                kind,
+                chosen.cell(),
+                candidates,
+                reason,
+                coldCompiles(candidates.stream()
+                        .filter(candidate ->
+                                candidate.cell().target().equals(chosen.cell().target())
+                                        && candidate.cell().setup().gpuCount()
+                                                == chosen.cell().setup().gpuCount())
+                        .toList()));
     }
 
-    /** vLLM counts the memory of a cold compile against the KV cache. */
+    /** vLLM counts the memory of a cold compile against the KV cache. Only like set-ups have like caches. */
     private static List<String> coldCompiles(List<Choice.Candidate> candidates) {
         long warmTokens = candidates.stream()
                 .flatMap(candidate -> launches(candidate.cell()))

@@ -9,6 +9,7 @@ import dev.phasebench.plan.Setup;
 import dev.phasebench.result.Outcome;
 import dev.phasebench.result.Point;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 
@@ -29,17 +30,22 @@ record Sweep(Step step, Shortlist kept) {
         }
         var all = new ArrayList<Cell>();
         var choices = new ArrayList<Choice>();
+        var kept = new ArrayList<Setup>();
         var undecided = new ArrayList<Setup>();
         for (List<Cell> group : groups.values()) {
             group.forEach(cell -> all.add(cell.among(group)));
-            if (group.stream().anyMatch(cell -> cell.is(Outcome.State.PENDING))) {
-                undecided.add(group.get(0).setup());
+            if (group.stream().noneMatch(cell -> cell.is(Outcome.State.PENDING))) {
+                List<Choice> own = Selection.kept(group, loads.slo());
+                choices.addAll(own);
+                own.forEach(choice -> kept.add(choice.chosen().setup()));
+            } else if (group.size() == 1) {
+                // With no rival it is as good as kept, so each of its launches can serve the later phases too.
+                kept.add(group.get(0).setup());
             } else {
-                Selection.kept(group).ifPresent(choices::add);
+                undecided.addAll(Collections.nCopies(
+                        loads.slo().hasLimits() ? 2 : 1, group.get(0).setup()));
             }
         }
-        List<Setup> kept =
-                choices.stream().map(choice -> choice.chosen().setup()).toList();
         return new Sweep(new Step(Phase.SWEEP, cells.target(), all, 0, choices), new Shortlist(kept, undecided));
     }
 }

@@ -7,12 +7,14 @@ import dev.phasebench.phase.Standing;
 import dev.phasebench.plan.Loads;
 import dev.phasebench.plan.Phase;
 import dev.phasebench.plan.Precision;
+import dev.phasebench.plan.Setup;
 import dev.phasebench.result.Attempt;
 import dev.phasebench.result.Launch;
 import dev.phasebench.result.Outcome;
 import java.time.Duration;
 import java.util.List;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** Estimates how long the rest of a run takes, from its own launches and points as soon as it has any. */
 public final class TimeLeft {
@@ -55,7 +57,12 @@ public final class TimeLeft {
             boolean simulated = campaign.results()
                     .facts()
                     .simulates(standing.model().targets().get(0).setups().get(0));
-            seconds += launches(standing, scope)
+            seconds += launches(
+                            standing,
+                            scope,
+                            all.isEmpty()
+                                    ? null
+                                    : all.get(all.size() - 1).point().setup())
                     * recent.stream()
                             .map(Attempt::launch)
                             .filter(Launch::ready)
@@ -68,10 +75,10 @@ public final class TimeLeft {
     }
 
     /** A set-up that is under way has its launch, and the winner usually needs another. */
-    private static long launches(Standing standing, Scope scope) {
+    private static long launches(Standing standing, Scope scope, @Nullable Setup underWay) {
         long setups = standing.cells()
                 .filter(cell -> cell.is(Outcome.State.PENDING) && scope.includes(cell.phase(), cell.target()))
-                .filter(cell -> cell.phase() != Phase.MATRIX || standing.winner() == null)
+                .filter(cell -> !cell.setup().equals(underWay))
                 .map(Cell::setup)
                 .distinct()
                 .count();

@@ -1,6 +1,5 @@
 package dev.phasebench.result;
 
-import dev.phasebench.stats.Estimate;
 import dev.phasebench.stats.Summary;
 import org.jspecify.annotations.Nullable;
 
@@ -11,10 +10,6 @@ import org.jspecify.annotations.Nullable;
  * @param interval absent for a mean, and for a percentile with too few samples
  */
 public record Latency(String column, double ms, int samples, Summary.@Nullable Bounds interval) {
-    /** With the interval taken as symmetric. */
-    public Estimate asEstimate() {
-        return new Estimate(ms, interval == null ? null : (interval.high() - interval.low()) / 2, null);
-    }
 
     /** Such as {@code p99_ttft_ms 120 (110 to 140; 400 samples)}. */
     public String describe() {

@@ -49,10 +49,14 @@ public final class Results {
         return other.equals(facts) ? this : new Results(other, attempts);
     }
 
-    /** It keeps the ids that are known, which are most of the work of planning a large run. */
     public Results with(Attempt attempt) {
-        return new Results(
-                facts, ids, Stream.concat(attempts.stream(), Stream.of(attempt)).toList());
+        return replacedBy(
+                facts, Stream.concat(attempts.stream(), Stream.of(attempt)).toList());
+    }
+
+    /** Other results. The ids that are known carry over, as they are most of the work of planning a large run. */
+    public Results replacedBy(Facts newFacts, List<Attempt> newAttempts) {
+        return new Results(newFacts, newFacts.equals(facts) ? ids : new PointIds(newFacts), newAttempts);
     }
 
     public Facts facts() {

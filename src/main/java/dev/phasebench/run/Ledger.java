@@ -7,7 +7,6 @@ import dev.phasebench.result.Attempt;
 import dev.phasebench.result.Facts;
 import dev.phasebench.result.Results;
 import dev.phasebench.result.Trace;
-import dev.phasebench.store.RunFolder;
 import dev.phasebench.store.Store;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -23,14 +22,14 @@ final class Ledger {
     private Campaign campaign;
     private @Nullable Campaign view;
 
-    Ledger(Plan plan, Scope scope, RunFolder.Contents stored, Store store, Consumer<Results> views, TimeBook time) {
+    Ledger(Plan plan, Scope scope, Results stored, Store store, Consumer<Results> views, TimeBook time) {
         this.time = time;
         this.plan = plan;
         this.scope = scope;
         this.store = store;
         this.views = views;
 
-        campaign = Campaign.of(plan, stored.results(), scope);
+        campaign = Campaign.of(plan, stored, scope);
     }
 
     /** Where this invocation stands, with the failures that it tries again counted as pending. */

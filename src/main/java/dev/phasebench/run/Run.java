@@ -14,10 +14,10 @@ import dev.phasebench.plan.PlanDocument;
 import dev.phasebench.plan.Setup;
 import dev.phasebench.plan.Shell;
 import dev.phasebench.report.RunState;
-import dev.phasebench.result.Attempt;
 import dev.phasebench.result.Facts;
 import dev.phasebench.result.Fingerprint;
 import dev.phasebench.result.Outcome;
+import dev.phasebench.result.Results;
 import dev.phasebench.result.RunIdentity;
 import dev.phasebench.result.SurroundingsException;
 import dev.phasebench.result.Units;
@@ -58,12 +58,12 @@ public final class Run implements AutoCloseable {
     }
 
     /**
-     * Takes over the store, and reads what it holds beyond the {@code known} attempts. {@code console} gets each
+     * Takes over the store, and reads what it holds beyond the {@code known} results. {@code console} gets each
      * progress line.
      */
     public Run(
             Store store,
-            List<Attempt> known,
+            Results known,
             PlanDocument document,
             Wishes wishes,
             HubAccess hub,
@@ -73,7 +73,7 @@ public final class Run implements AutoCloseable {
         this.document = document;
         this.clock = clock;
         narrator = new Narrator(clock, store, document.secrets(), console);
-        RunFolder.Contents stored = store.recover(known);
+        RunFolder.Contents stored = store.recover(known.attempts());
         stored.damaged()
                 .forEach(file -> narrator.say(file + " is damaged: set aside in damaged/, to be measured again"));
         Optional<RunIdentity> earlier = store.folder().identity();
@@ -83,7 +83,13 @@ public final class Run implements AutoCloseable {
                 Host.describe());
         var time = new TimeBook(clock);
         views = new ViewWriter(store, document.plan(), document.stored().folder(), identity, time::spending);
-        ledger = new Ledger(document.plan(), wishes.scope(stored.attempts()), stored, store, views, time);
+        ledger = new Ledger(
+                document.plan(),
+                wishes.scope(stored.attempts()),
+                known.replacedBy(stored.facts(), stored.attempts()),
+                store,
+                views,
+                time);
         factCheck = new FactCheck(ledger, narrator, wishes.remeasure());
         weights = new Weights(hub, identity.id(), ledger, narrator, clock);
     }
@@ -187,13 +193,17 @@ public final class Run implements AutoCloseable {
         if (!enginesNeeded().isEmpty()) {
             store.holdReserve();
             var runner = new Runner(engine, weights, ledger, factCheck, store, narrator, clock);
-            while (runner.finishModel(listener)) {
-                weights.cleanUp();
-                views.flush();
-                listener.modelFinished();
+            try {
+                while (runner.finishModel(listener)) {
+                    weights.cleanUp();
+                    views.flush();
+                    listener.modelFinished();
+                }
+            } finally {
+                // What was spent since the last result belongs on the bill too.
+                views.accept(ledger.campaign().results());
             }
             narrator.say("finished");
-            views.accept(ledger.campaign().results());
         }
         views.flush();
         store.checkWritable();

@@ -141,8 +141,7 @@ final class Runner {
         Consumer<String> say = text -> about.accept(Narrator.load(cell) + " " + text);
         Instant startedAt = clock.now().toInstant();
         listener.measuring(true);
-        Meter.Reading reading = server.measure(cell.point(), cell.goal(), say);
-        time.measured(reading.measurement());
+        Meter.Reading reading = time.measuring(() -> server.measure(cell.point(), cell.goal(), say));
         listener.measuring(false);
         record(cell, server.launch(), startedAt, reading, result -> say.accept("-> " + result));
     }

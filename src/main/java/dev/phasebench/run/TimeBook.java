@@ -2,13 +2,15 @@ package dev.phasebench.run;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.phasebench.result.Measurement;
+import dev.phasebench.load.Meter;
 import dev.phasebench.result.Spending;
 import java.time.Duration;
 import java.time.ZonedDateTime;
 import java.util.EnumMap;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
 /** Keeps account of one invocation's wall time. Thread-safe. */
 final class TimeBook {
@@ -16,7 +18,8 @@ final class TimeBook {
     enum Use {
         DOWNLOAD,
         LAUNCH,
-        READY
+        READY,
+        MEASURING
     }
 
     /** A stretch of time, which counts when it is closed. */
@@ -28,26 +31,53 @@ final class TimeBook {
     private final Clock clock;
     private final ZonedDateTime start;
     private final Map<Use, Double> seconds = new EnumMap<>(Use.class);
-    private double measuringS;
+    private @Nullable Use openUse;
+    private ZonedDateTime openedAt;
 
     TimeBook(Clock clock) {
         this.clock = clock;
         start = clock.now();
+        openedAt = start;
     }
 
-    Entry enter(Use use) {
+    /** One at a time. It counts while it is open, too. */
+    synchronized Entry enter(Use use) {
+        openUse = use;
+        openedAt = clock.now();
+        return () -> {
+            synchronized (this) {
+                bringUpToDate();
+                openUse = null;
+            }
+        };
+    }
+
+    private void bringUpToDate() {
+        if (openUse != null) {
+            add(openUse, since(openedAt));
+            openedAt = clock.now();
+        }
+    }
+
+    /** Counts the load that the work puts on a server, or all its time if it is cut short. */
+    Meter.Reading measuring(Supplier<Meter.Reading> work) {
         ZonedDateTime from = clock.now();
-        return () -> add(use, since(from));
-    }
-
-    synchronized void measured(Measurement measurement) {
-        measuringS += requireNonNullElse(measurement.loadS(), 0.0);
+        try {
+            Meter.Reading reading = work.get();
+            add(Use.MEASURING, requireNonNullElse(reading.measurement().loadS(), 0.0));
+            return reading;
+        } catch (RuntimeException e) {
+            add(Use.MEASURING, since(from));
+            throw e;
+        }
     }
 
     /** Empty until something has been done that costs. */
     synchronized Optional<Spending> spending(int gpus) {
+        bringUpToDate();
         double wall = since(start);
         double download = seconds.getOrDefault(Use.DOWNLOAD, 0.0);
+        double measuringS = seconds.getOrDefault(Use.MEASURING, 0.0);
         double launch = seconds.getOrDefault(Use.LAUNCH, 0.0);
         return seconds.isEmpty()
                 ? Optional.empty()
@@ -65,6 +95,6 @@ final class TimeBook {
     }
 
     private double since(ZonedDateTime from) {
-        return Duration.between(from, clock.now()).toMillis() / 1000.0;
+        return Duration.between(from, clock.now()).toNanos() / 1e9;
     }
 }

@@ -28,7 +28,9 @@ workload:                     # for the sweep and the curve; make it like your t
   input_tokens: 2048
   output_tokens: 500
 
-# measure: {repeats: 3, requests: 100}   # requests for each repeat; by default, 3 for each stream and at least 40
+# measure: {precision: 3%, min_time: 10s, max_time: 3m}   # or fixed: {repeats: 3, requests: 100}
+# slo: {p99_ttft_ms: 2000}     # the best point is then the fastest that meets every limit
+# cost: {gpu_hour: 2.50}
 
 # weights: {cleanup: true}     # delete what this run downloaded, once a model is done
 # hub: {dataset: me/results}   # push results to a private dataset, and resume from it on any machine

@@ -1,5 +1,8 @@
 package dev.phasebench.benchmark;
 
+import static java.util.stream.Collectors.counting;
+import static java.util.stream.Collectors.groupingBy;
+
 import dev.phasebench.engine.Engine;
 import dev.phasebench.engine.LaunchException;
 import dev.phasebench.engine.Server;
@@ -19,6 +22,9 @@ import dev.phasebench.sim.VirtualEngine;
 import dev.phasebench.sim.VirtualGpu;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.stream.IntStream;
 
 /** Seeded sweeps of two set-ups whose truth is known, through the production phases, load and stopping rule. */
 record Trials(int outputTokens, double correlation, double launchVariation, int launches) {
@@ -53,11 +59,11 @@ record Trials(int outputTokens, double correlation, double launchVariation, int 
         int chosen = 0;
         int tied = 0;
         for (int trial = 0; trial < count; trial++) {
-            plain.add(sweep(alone, 3L * trial).chosen());
-            Choice ofEquals = sweep(equal, 3L * trial + 1);
+            plain.add(decide(alone, 3L * trial).chosen());
+            Choice ofEquals = decide(equal, 3L * trial + 1);
             refined.add(ofEquals.candidates().get(0).cell());
             tied += ofEquals.isTie() ? 1 : 0;
-            Choice ofUnequals = sweep(unequal.get(trial % 2), 3L * trial + 2);
+            Choice ofUnequals = decide(unequal.get(trial % 2), 3L * trial + 2);
             chosen += !ofUnequals.isTie()
                             && ofUnequals
                                     .chosen()
@@ -78,20 +84,45 @@ record Trials(int outputTokens, double correlation, double launchVariation, int 
                 (double) tied / count);
     }
 
+    /**
+     * The same questions of the winner among two variants, which is chosen by score from points that are not refined.
+     */
+    String runVariants(int count) {
+        String plan = "{models: [{model: m, variants: {a: {}, b: {args: {%s}}}}], phases: [curve], engine: {args:"
+                + " {max-num-seqs: 2}}, workload: {input_tokens: 16, output_tokens: "
+                + outputTokens + "}}";
+        List<Choice> unequal = IntStream.range(0, count)
+                .mapToObj(trial -> decide(Plans.of(plan.formatted("sim-time-scale: 1.05")), 2L * trial))
+                .toList();
+        long tied = IntStream.range(0, count)
+                .filter(trial -> decide(Plans.of(plan.formatted("seed: 1")), 2L * trial + 1)
+                        .isTie())
+                .count();
+        Map<String, Long> outcomes = unequal.stream()
+                .collect(groupingBy(
+                        choice -> choice.isTie()
+                                ? "tie"
+                                : choice.chosen().target().variant(),
+                        TreeMap::new,
+                        counting()));
+        return "of " + count + ", with a 5% better than b: " + outcomes + "; equal ones tied: " + tied;
+    }
+
     private Plan plan(String grid) {
         return Plans.of("{models: [m], phases: [sweep], measure: {launches: " + launches
                 + "}, workload: {input_tokens: 16, output_tokens: " + outputTokens
                 + "}, sweep: {grid: {max-num-seqs: 2, " + grid + "}}}");
     }
 
-    private Choice sweep(Plan plan, long seed) {
+    private Choice decide(Plan plan, long seed) {
         var engine = new VirtualEngine();
         engine.makeNoisy(NOISE, correlation, WARM_UP, launchVariation, seed);
         var attempts = new ArrayList<Attempt>();
         while (true) {
             Campaign campaign = Campaign.of(plan, new Results(Facts.NONE, attempts), Scope.VIEW);
             if (campaign.wanted().isEmpty()) {
-                return campaign.standings().get(0).choices().get(0);
+                List<Choice> choices = campaign.standings().get(0).choices();
+                return choices.get(choices.size() - 1);
             }
             Cell cell = campaign.wanted().get(0);
             try (Server server = engine.launch(

@@ -19,6 +19,8 @@ import java.util.List;
 import java.util.Random;
 import java.util.function.Function;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 class PhasesTest {
     private final List<Attempt> attempts = new ArrayList<>();
@@ -126,6 +128,18 @@ class PhasesTest {
                 .singleElement()
                 .asString()
                 .contains("compiled cold", "950 tokens against 1000");
+    }
+
+    @ParameterizedTest
+    @CsvSource({"101, 1010, a tie", "580, 1400, a trade-off"})
+    void twoVariantsWithEqualScoresAreTiedOnlyIfTheyAreClose(double throughput, double p99, String reason) {
+        Campaign campaign = play(
+                "{models: [{model: m, variants: {a: {}, b: {args: {x: 1}}}}], phases: [curve], engine:"
+                        + " {args: {max-num-seqs: 1}}}",
+                cell -> cell.setup().args().has("x")
+                        ? Attempts.measured(cell, throughput, p99)
+                        : Attempts.measured(cell, 100, 1000));
+        assertThat(campaign.standings().get(0).winner().reason()).startsWith(reason);
     }
 
     private Campaign play(String yaml, Function<Cell, Attempt> measure) {

@@ -1,11 +1,14 @@
 package dev.phasebench.run;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.within;
 import static org.assertj.core.api.Assertions.withinPercentage;
 
 import dev.phasebench.Tables;
+import dev.phasebench.engine.StopSignal;
 import dev.phasebench.result.Cause;
+import dev.phasebench.result.Spending;
 import dev.phasebench.sim.VirtualEngine;
 import dev.phasebench.sim.VirtualGpu;
 import java.nio.file.Path;
@@ -132,8 +135,33 @@ class AdaptiveTest {
                 .startsWith("none meets the objective. Nearest: base at concurrency 1");
         assertThat(run.rows("phase=matrix")).isEmpty();
         run.invoke(PLAN, "slo.p99_ttft_ms=60000");
-        assertThat(run.state().at("/choices/2/caveats/0").asString())
+        assertThat(run.state().at("/choices/1/caveats/0").asString())
                 .startsWith("the list ended before the server did");
+    }
+
+    @Test
+    void aSlowerSetUpThatMeetsTheObjectiveIsKeptBesideTheFastest() {
+        run.invoke(
+                PLAN,
+                "slo.p99_itl_ms=30",
+                "workload.input_tokens=2048",
+                "sweep.grid.max-num-batched-tokens=[256, 8192]");
+        assertThat(run.rows("phase=sweep", "selected=true")).hasSize(2);
+        assertThat(run.state().at("/winners/0/setup").asString()).isEqualTo("seqs=16 batched=256");
+    }
+
+    @Test
+    void anInterruptedPointIsOnTheBill() {
+        assertThatThrownBy(() -> run.invoke(
+                        PLAN,
+                        engine -> engine.kills = point -> {
+                            engine.clock.sleep(Duration.ofSeconds(60));
+                            throw new StopSignal.StoppedException();
+                        }))
+                .isInstanceOf(StopSignal.StoppedException.class);
+        assertThat(run.folder.spending())
+                .extracting(Spending::launchS, Spending::measuringS)
+                .containsExactly(155.0, 60.0);
     }
 
     @Test

@@ -7,7 +7,9 @@ import dev.phasebench.plan.Phase;
 import dev.phasebench.plan.PlanDocument;
 import dev.phasebench.plan.Plans;
 import dev.phasebench.plan.Target;
+import dev.phasebench.result.Facts;
 import dev.phasebench.result.Json;
+import dev.phasebench.result.Results;
 import dev.phasebench.rig.Gpus;
 import dev.phasebench.sim.VirtualEngine;
 import dev.phasebench.store.Disk;
@@ -73,7 +75,7 @@ public final class VirtualRun {
         try (Store store = Store.open(folder, disk);
                 var run = new Run(
                         store,
-                        List.of(),
+                        new Results(Facts.NONE, List.of()),
                         document,
                         new Wishes(phases, targets, retryFailed, remeasure),
                         new HubAccess(document, environment),
