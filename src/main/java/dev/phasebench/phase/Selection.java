@@ -123,28 +123,30 @@ final class Selection {
                     double throughput = ties.tolerance(
                             leader.cell().throughputPerGpu(), other.cell().throughputPerGpu());
                     double latency = ties.tolerance(p99(leader.cell()), p99(other.cell()));
+                    // The two tolerances add up, as a slow spell spoils both figures at once.
                     // Equal scores say nothing of how far apart the two are, so what decides between them is judged.
                     return leader.score() == other.score()
                             ? Math.log(efficiency(leader) / efficiency(other))
-                                    <= Math.hypot(
-                                            throughput
+                                    <= throughput
                                                     / leader.cell()
                                                             .throughputPerGpu()
-                                                            .mean(),
-                                            latency / p99(leader.cell()).mean())
+                                                            .mean()
+                                            + latency / p99(leader.cell()).mean()
                             : leader.score() - other.score()
-                                    <= Math.hypot(
-                                            Scores.weight(throughputs) * throughput,
-                                            Scores.weight(latencies) * latency);
+                                    <= Scores.weight(throughputs) * throughput + Scores.weight(latencies) * latency;
                 });
     }
 
-    /** With too few samples for an interval, the way down to p90 stands in. No latency is surer than the speed. */
+    /**
+     * Its interval takes samples to be independent, and may be absent. So it is at least the way down to p90, and no
+     * surer than the speed.
+     */
     private static Estimate p99(Cell cell) {
         Summary latency = cell.figures().e2elMs();
         Summary.Bounds interval = latency.intervals().get("p99");
         Estimate speed = cell.throughputPerGpu();
-        double own = interval == null ? latency.p99() - latency.p90() : (interval.high() - interval.low()) / 2;
+        double own =
+                Math.max(latency.p99() - latency.p90(), interval == null ? 0 : (interval.high() - interval.low()) / 2);
         return new Estimate(
                 latency.p99(),
                 Math.max(own, latency.p99() * requireNonNullElse(speed.halfWidth(), 0.0) / speed.mean()),
