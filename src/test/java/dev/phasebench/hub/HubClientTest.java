@@ -99,7 +99,11 @@ class HubClientTest {
         context.init(managers.getKeyManagers(), null, null);
         var server = HttpsServer.create(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), 0);
         server.setHttpsConfigurator(new HttpsConfigurator(context));
-        server.createContext("/", exchange -> new Call(exchange, null).json(200, "hello"));
+        server.createContext("/", exchange -> {
+            try (exchange) {
+                new Call(exchange, null).json(200, "hello");
+            }
+        });
         server.start();
         try {
             String endpoint = "HF_HOME=" + home + " HF_ENDPOINT=https://127.0.0.1:"
