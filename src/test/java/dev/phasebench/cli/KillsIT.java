@@ -10,6 +10,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Random;
 import java.util.concurrent.locks.LockSupport;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
@@ -22,7 +23,7 @@ class KillsIT {
             .replace("[32, 2048]", "[8, 2048]")
             .replace("{concurrency: [2, 4]}", "{concurrency: 8}")
             .replace("input_tokens: 256", "input_tokens: 64")
-            .replace("[1, 8]", "[1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16]");
+            .replace("[1, 8]", IntStream.rangeClosed(8, 32).boxed().toList().toString());
 
     @RegisterExtension
     final Sandbox unbroken = new Sandbox();
