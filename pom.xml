@@ -80,6 +80,11 @@
     </dependency>
     <dependency>
       <groupId>org.apache.commons</groupId>
+      <artifactId>commons-rng-core</artifactId>
+      <version>1.7</version>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.commons</groupId>
       <artifactId>commons-text</artifactId>
       <version>1.15.0</version>
     </dependency>
@@ -292,6 +297,7 @@
                 <configuration>
                   <compilerArgs>
                     <arg>-Werror</arg>
+                    <arg>-XDstringConcat=inline</arg>
                     <arg>-Xlint:all,-processing,-serial,-try,-classfile</arg>
                     <arg>-XDcompilePolicy=simple</arg>
                     <arg>--should-stop=ifError=FLOW</arg>

@@ -11,6 +11,7 @@ import dev.phasebench.result.Units;
 import dev.phasebench.rig.Gpus;
 import dev.phasebench.rig.Host;
 import dev.phasebench.run.Run;
+import dev.phasebench.workload.PromptFiles;
 import java.util.ArrayList;
 import java.util.Map;
 
@@ -23,6 +24,7 @@ final class LocalEngines {
             Run run,
             PlanDocument document,
             Gpus gpus,
+            PromptFiles files,
             boolean install,
             StopSignal stop,
             Map<String, String> environment) {
@@ -36,6 +38,6 @@ final class LocalEngines {
         var executables = new Executables(
                 document, environment, new VirtualEnvs(document, environment, supervisor, stop), simulator, install);
         run.enginesNeeded().forEach(setup -> executables.provide(setup, run.installLog(), run::say));
-        return new LocalEngine(document, environment, gpus, executables, supervisor, stop);
+        return new LocalEngine(document, environment, gpus, executables, supervisor, files, stop);
     }
 }

@@ -1,6 +1,7 @@
 package dev.phasebench.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
 
 import dev.phasebench.plan.PlanException;
 import dev.phasebench.plan.Secrets;
@@ -32,6 +33,7 @@ import picocli.CommandLine.Command;
             StopCommand.class,
             PushCommand.class,
             PullCommand.class,
+            LoadCommand.class,
             SimulateCommand.class,
             CompletionCommand.class
         })
@@ -49,8 +51,10 @@ public final class Main {
     }
 
     static int run(String[] args, PrintWriter out, PrintWriter err) {
-        return new CommandLine(new Main())
-                .setOut(out)
+        var bench = new CommandLine(new Main());
+        // As in vLLM, of a repeated flag the last counts.
+        requireNonNull(bench.getSubcommands().get("load")).setOverwrittenOptionsAllowed(true);
+        return bench.setOut(out)
                 .setErr(err)
                 .setExpandAtFiles(false)
                 .setPosixClusteredShortOptionsAllowed(false)

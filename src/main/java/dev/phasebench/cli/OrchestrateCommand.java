@@ -28,6 +28,7 @@ import dev.phasebench.run.Wishes;
 import dev.phasebench.store.LocalDisk;
 import dev.phasebench.store.RunFolder;
 import dev.phasebench.store.Store;
+import dev.phasebench.workload.PromptFiles;
 import java.io.PrintWriter;
 import java.util.Map;
 import java.util.Optional;
@@ -109,10 +110,9 @@ final class OrchestrateCommand implements Callable<Integer> {
                 new Results(stored.facts().updatedBy(observed), stored.attempts()),
                 wishes.scope(stored.attempts()));
         Preflight.checkPlan(campaign, document, observed);
+        PromptFiles files = Preflight.checkPrompts(campaign, document);
         if (dryRun) {
-            plan.notes().forEach(note -> err.println("note: " + Units.oneLine(note)));
-            Forecast forecast = Forecast.of(campaign, document.stored().folder());
-            return print(new Result(json ? Json.pretty(forecast) : forecast.text(), Exit.OK));
+            return print(forecast(campaign, document));
         }
 
         Optional<Result> result;
@@ -123,7 +123,7 @@ final class OrchestrateCommand implements Callable<Integer> {
                         store, campaign.results(), document, wishes, hub, Clock.system(signals.stop()), console)) {
             try {
                 run.check(observed);
-                Engine engine = LocalEngines.provide(run, document, gpus, install, signals.stop(), environment);
+                Engine engine = LocalEngines.provide(run, document, gpus, files, install, signals.stop(), environment);
                 run.begin();
                 boolean handOver =
                         detach && !inBackground && !run.enginesNeeded().isEmpty();
@@ -144,6 +144,12 @@ final class OrchestrateCommand implements Callable<Integer> {
             }
         }
         return result.map(this::print).orElseGet(() -> Background.start(spec, folder, environment));
+    }
+
+    private Result forecast(Campaign campaign, PlanDocument document) {
+        campaign.plan().notes().forEach(note -> spec.commandLine().getErr().println("note: " + Units.oneLine(note)));
+        Forecast forecast = Forecast.of(campaign, document.stored().folder());
+        return new Result(json ? Json.pretty(forecast) : forecast.text(), Exit.OK);
     }
 
     private Gpus gpus(Plan plan) {

@@ -60,9 +60,14 @@ final class PlanOptions {
                     "give one of a plan file, a run folder and --model ID. `bench init` writes a plan, and"
                             + " --only picks models from one.");
         }
-        return Files.isDirectory(source)
+        PlanDocument document = Files.isDirectory(source)
                 ? PlanDocument.restore(new RunFolder(source).plan(), all, environment)
                 : PlanDocument.read(source, all, environment);
+        if (document.plan().models().isEmpty()) {
+            throw new PlanException(
+                    source + " holds results of `bench load`, and no plan to go on with. Give a plan file.");
+        }
+        return document;
     }
 
     RunFolder folder(Plan plan) {

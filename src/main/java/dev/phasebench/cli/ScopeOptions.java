@@ -22,7 +22,7 @@ final class ScopeOptions {
             names = "--phases",
             paramLabel = "PHASE",
             split = ",",
-            description = "Run only these of smoke, sweep, curve and matrix, on the stored results of earlier ones.")
+            description = "Run only these of the plan's phases, on the stored results of earlier ones.")
     private List<String> phases = new ArrayList<>();
 
     @Option(

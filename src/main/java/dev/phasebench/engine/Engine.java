@@ -2,7 +2,12 @@ package dev.phasebench.engine;
 
 import dev.phasebench.plan.LaunchOptions;
 import dev.phasebench.plan.Setup;
+import dev.phasebench.result.EngineFacts;
+import dev.phasebench.result.Launch;
+import dev.phasebench.result.Measurement;
+import dev.phasebench.result.Point;
 import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /** Something that can start servers. */
 public interface Engine {
@@ -13,6 +18,20 @@ public interface Engine {
      * @param status hears now and then what a slow launch is doing
      */
     Server launch(Setup setup, LaunchOptions options, Log log, Consumer<String> status) throws LaunchException;
+
+    /**
+     * Runs a point that needs no server, with the engine's own benchmark. {@code pinned} is its set-up as it is
+     * launched.
+     */
+    Batch runOffline(Point point, Setup pinned, LaunchOptions options, Log log, Consumer<String> status);
+
+    /**
+     * What came of an offline point.
+     *
+     * @param launch counts as ready even if it failed, since that says nothing of the set-up as a server
+     * @param facts absent if the engine did not get to tell its version
+     */
+    record Batch(Launch launch, @Nullable EngineFacts facts, Measurement measurement) {}
 
     /** Where a launch's output goes, and the path that names it in results. */
     record Log(String path, Consumer<String> lines) {}

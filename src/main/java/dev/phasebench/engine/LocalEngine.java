@@ -1,5 +1,7 @@
 package dev.phasebench.engine;
 
+import static java.util.Objects.requireNonNullElse;
+
 import dev.phasebench.load.Rehearsal;
 import dev.phasebench.openai.ApiClient;
 import dev.phasebench.plan.EngineSource;
@@ -8,18 +10,24 @@ import dev.phasebench.plan.PlanDocument;
 import dev.phasebench.plan.Setup;
 import dev.phasebench.plan.Shell;
 import dev.phasebench.result.Cause;
+import dev.phasebench.result.EngineFacts;
 import dev.phasebench.result.Failure;
 import dev.phasebench.result.Launch;
+import dev.phasebench.result.Measurement;
+import dev.phasebench.result.Point;
 import dev.phasebench.result.Units;
 import dev.phasebench.rig.Gpus;
-import dev.phasebench.workload.Prompts;
+import dev.phasebench.workload.PromptFiles;
 import java.io.IOException;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
+import org.apache.commons.io.FileUtils;
 import org.jspecify.annotations.Nullable;
 
 /** Launches servers as processes of this machine. */
@@ -31,6 +39,7 @@ public final class LocalEngine implements Engine {
     private final Gpus gpus;
     private final Executables executables;
     private final Supervisor supervisor;
+    private final PromptFiles files;
     private final StopSignal stop;
     private @Nullable CompletableFuture<?> rehearsal;
 
@@ -40,7 +49,9 @@ public final class LocalEngine implements Engine {
             Gpus gpus,
             Executables executables,
             Supervisor supervisor,
+            PromptFiles files,
             StopSignal stop) {
+        this.files = files;
         this.document = document;
         this.environment = environment;
         this.gpus = gpus;
@@ -58,16 +69,9 @@ public final class LocalEngine implements Engine {
         if (refusal.isPresent()) {
             throw new LaunchException(Launch.failed(command.shown(), log.path(), 0), refusal.get());
         }
-        if (setup.engine().kind() != EngineSource.Kind.SIMULATED) {
-            gpus.expose(setup.gpuCount(), command.environment());
-        }
         var output = new ServerLog();
         var heartbeat = new Heartbeat(status);
-        ChildProcess process = supervisor.start(
-                command.words(),
-                document.folder(),
-                command.environment(),
-                log.lines().andThen(output::accept));
+        ChildProcess process = start(setup, command, log, output);
         if (rehearsal == null) {
             rehearsal = CompletableFuture.runAsync(Rehearsal::run);
         }
@@ -77,7 +81,8 @@ public final class LocalEngine implements Engine {
         try {
             awaitHealth(process, client, output, heartbeat, options.startTimeout());
             ApiClient.ServedModel model = ownModel(client, command);
-            var ready = new LocalServer.Ready(client.version(), model.maxModelLen(), new Prompts(client));
+            var ready = new LocalServer.Ready(
+                    client.version(), new Supplies(client, model.maxModelLen(), files, document.secrets()).primed());
             Long kvTokens =
                     client.metrics().kvCacheTokens().or(output::kvCacheTokens).orElse(null);
             rehearsal.join();
@@ -100,6 +105,72 @@ public final class LocalEngine implements Engine {
         var launch = Launch.failed(command.shown(), log.path(), seconds(heartbeat));
         process.close();
         throw new LaunchException(launch, failure);
+    }
+
+    @Override
+    public Batch runOffline(Point point, Setup pinned, LaunchOptions options, Log log, Consumer<String> status) {
+        var batch = new OfflineBatch(
+                point, Path.of(System.getProperty("java.io.tmpdir"), "bench-" + UUID.randomUUID() + ".json"));
+        ServerCommand command = ServerCommand.instead(
+                batch.words(pinned), pinned, options, executables.locate(pinned), document.secrets(), environment);
+        log.lines().accept("$ " + Shell.line(pinned.env(), command.shown()));
+        var output = new ServerLog();
+        var heartbeat = new Heartbeat(status);
+        try {
+            Measurement measurement = refusal(pinned, command)
+                    .map(Measurement::of)
+                    .orElseGet(() -> await(
+                            batch, start(pinned, command, log, output), output, heartbeat, options.startTimeout()));
+            double startupS = Math.max(0, seconds(heartbeat) - requireNonNullElse(measurement.loadS(), 0.0));
+            return new Batch(
+                    new Launch(
+                            command.shown(),
+                            log.path(),
+                            true,
+                            startupS,
+                            output.kvCacheTokens().orElse(null),
+                            output.compiledCold()),
+                    output.version()
+                            .map(version -> new EngineFacts(version, false))
+                            .orElse(null),
+                    measurement);
+        } finally {
+            FileUtils.deleteQuietly(batch.resultFile().toFile());
+        }
+    }
+
+    /** A batch may take any time, but prints its progress as it goes. */
+    private Measurement await(
+            OfflineBatch batch, ChildProcess process, ServerLog output, Heartbeat heartbeat, Duration silence) {
+        try (process) {
+            Duration lastHeard = Duration.ZERO;
+            for (long lines = 0; process.isAlive(); stop.sleep(POLL)) {
+                lastHeard = output.lines() > lines ? heartbeat.elapsed() : lastHeard;
+                lines = output.lines();
+                if (heartbeat.elapsed().minus(lastHeard).compareTo(silence) > 0) {
+                    return batch.read()
+                            .orElseGet(() -> Measurement.of(new Failure(
+                                    Cause.START_TIMEOUT,
+                                    "no output for " + Units.duration(silence) + " after: " + output.lastLine(),
+                                    "If it was only slow, raise engine.start_timeout.")));
+                }
+                heartbeat.beat("running", output::lastLine);
+            }
+        }
+        return batch.read()
+                .orElseGet(() -> Measurement.of(
+                        output.diagnosis().orElseGet(() -> unexplainedExit(process.exitStatus(), output))));
+    }
+
+    private ChildProcess start(Setup setup, ServerCommand command, Log log, ServerLog output) {
+        if (setup.engine().kind() != EngineSource.Kind.SIMULATED) {
+            gpus.expose(setup.gpuCount(), command.environment());
+        }
+        return supervisor.start(
+                command.words(),
+                document.folder(),
+                command.environment(),
+                log.lines().andThen(output::accept));
     }
 
     private Optional<Failure> refusal(Setup setup, ServerCommand command) {

@@ -3,25 +3,31 @@ package dev.phasebench.engine;
 import dev.phasebench.load.HttpTraffic;
 import dev.phasebench.load.Load;
 import dev.phasebench.load.Meter;
+import dev.phasebench.load.SelfWatch;
 import dev.phasebench.load.Traffic;
 import dev.phasebench.openai.ApiClient;
+import dev.phasebench.openai.CompletionRequest;
+import dev.phasebench.openai.Prompt;
+import dev.phasebench.plan.PlanException;
 import dev.phasebench.plan.Secrets;
 import dev.phasebench.plan.Workload;
 import dev.phasebench.result.Cause;
 import dev.phasebench.result.EngineFacts;
 import dev.phasebench.result.Failure;
 import dev.phasebench.result.Goal;
+import dev.phasebench.result.Json;
 import dev.phasebench.result.Launch;
 import dev.phasebench.result.Point;
 import dev.phasebench.result.RequestRecord;
 import dev.phasebench.result.Warning;
-import dev.phasebench.workload.Prompts;
+import dev.phasebench.workload.RequestMaker;
+import dev.phasebench.workload.Requests;
+import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Consumer;
-import org.jspecify.annotations.Nullable;
 
 /** A server process that is up, and the client that measures it. */
 final class LocalServer implements Server {
@@ -39,7 +45,7 @@ final class LocalServer implements Server {
     private static final Duration DEATH_THROES = Duration.ofSeconds(2);
 
     /** What was learnt from the server when it came up. */
-    record Ready(EngineFacts facts, @Nullable Integer maxModelLen, Prompts prompts) {}
+    record Ready(EngineFacts facts, Supplies supplies) {}
 
     private final ChildProcess process;
     private final ServerLog output;
@@ -87,23 +93,11 @@ final class LocalServer implements Server {
 
     @Override
     public Meter.Reading measure(Point point, Goal goal, Consumer<String> status) {
-        Workload workload = point.workload();
-        int length = workload.inputTokens() + workload.outputTokens();
-        if (ready.maxModelLen != null && length > ready.maxModelLen) {
-            // vLLM would not refuse: it would quietly cut the output short.
-            return Meter.Reading.of(new Failure(
-                    Cause.CONTEXT_TOO_SHORT,
-                    "the point needs " + length + " tokens and the server holds " + ready.maxModelLen,
-                    "Raise max-model-len, or shorten the lengths."));
+        Optional<Failure> misfit = ready.supplies.misfit(point.workload());
+        if (misfit.isPresent()) {
+            return Meter.Reading.of(misfit.get());
         }
-        awaitIdle();
-        var heartbeat = new Heartbeat(status);
-        Meter.Reading reading =
-                Meter.measure(traffic(workload), Load.of(point, goal, stallTimeout), knownDoubts(point), progress -> {
-                    stop.check();
-                    heartbeat.beat("measuring", progress);
-                    return process.isAlive();
-                });
+        Meter.Reading reading = read(point, goal, status);
         Failure failure = reading.measurement().failure();
         if (failure == null) {
             return reading;
@@ -123,13 +117,38 @@ final class LocalServer implements Server {
         process.close();
     }
 
-    private Traffic traffic(Workload workload) {
-        return new HttpTraffic(client, ready.prompts, workload, secrets::anonymise);
+    private Meter.Reading read(Point point, Goal goal, Consumer<String> status) {
+        RequestMaker.Supply supply;
+        try {
+            supply = ready.supplies.of(point.workload(), status);
+        } catch (IOException | PlanException e) {
+            return Meter.Reading.of(new Failure(
+                    Cause.REQUESTS_FAILED,
+                    secrets.anonymise(String.valueOf(e.getMessage())),
+                    "Mend the workload, then use --retry-failed."));
+        }
+        awaitIdle();
+        var heartbeat = new Heartbeat(status);
+        try (var self = new SelfWatch()) {
+            return Meter.measure(
+                            traffic(supply.requests()),
+                            Load.of(point, goal, stallTimeout),
+                            knownDoubts(point, supply),
+                            progress -> {
+                                stop.check();
+                                heartbeat.beat("measuring", progress);
+                                return process.isAlive();
+                            })
+                    .under(self);
+        }
     }
 
-    private List<Warning> knownDoubts(Point point) {
-        var doubts =
-                new ArrayList<>(ready.prompts.doubt(point.workload()).stream().toList());
+    private Traffic traffic(Requests requests) {
+        return new HttpTraffic(client, requests, secrets::anonymise, false);
+    }
+
+    private static List<Warning> knownDoubts(Point point, RequestMaker.Supply supply) {
+        var doubts = new ArrayList<>(supply.doubts());
         if (point.workload().prompts() == Workload.Prompts.RANDOM
                 && point.setup().args().speculates()) {
             doubts.add(new Warning(
@@ -147,8 +166,13 @@ final class LocalServer implements Server {
 
     /** Tells a server that refuses this load from one that is gone. Only a generated token proves it alive. */
     private boolean stillAnswers() {
-        Traffic traffic = traffic(new Workload(Workload.Prompts.RANDOM, 1, 1, null));
-        Traffic.Call probe = traffic.prepare(1);
+        Traffic traffic = traffic(index -> new CompletionRequest(
+                new Prompt.Text("A"),
+                1,
+                1,
+                "probe",
+                Json.MAPPER.createObjectNode().put("ignore_eos", true)));
+        Traffic.Call probe = traffic.prepare();
         long deadline = System.nanoTime() + stallTimeout.toNanos();
         try {
             probe.send();

@@ -16,6 +16,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.UUID;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 
 /**
@@ -47,9 +48,40 @@ record ServerCommand(int port, String name, List<String> words, List<String> sho
         if (!args.has("no-disable-uvicorn-access-log")) {
             args = args.with("disable-uvicorn-access-log", List.of());
         }
-        List<String> tail =
-                Stream.concat(Stream.of(setup.model()), args.words().stream()).toList();
+        return of(
+                port,
+                name,
+                Stream.concat(Stream.of(setup.model()), args.words().stream()).toList(),
+                setup,
+                options,
+                program,
+                secrets,
+                inherited);
+    }
 
+    /** The engine's program with other words in place of {@code serve}. It has no port and no name. */
+    static ServerCommand instead(
+            List<String> tail,
+            Setup setup,
+            LaunchOptions options,
+            Executables.Program program,
+            Secrets secrets,
+            Map<String, String> inherited) {
+        UnaryOperator<List<String>> butLast = words -> words.subList(0, words.size() - 1);
+        var bare =
+                new Executables.Program(butLast.apply(program.words()), butLast.apply(program.shown()), program.bin());
+        return of(0, "", tail, setup, options, bare, secrets, inherited);
+    }
+
+    private static ServerCommand of(
+            int port,
+            String name,
+            List<String> tail,
+            Setup setup,
+            LaunchOptions options,
+            Executables.Program program,
+            Secrets secrets,
+            Map<String, String> inherited) {
         var environment = new HashMap<>(inherited);
         if (Stream.of("VLLM_DO_NOT_TRACK", "DO_NOT_TRACK").noneMatch(options.env()::containsKey)) {
             environment.put("VLLM_NO_USAGE_STATS", "1");

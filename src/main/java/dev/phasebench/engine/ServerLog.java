@@ -16,6 +16,7 @@ final class ServerLog {
             "^(\\(\\S+ pid=\\d+\\) ?)*(?:(DEBUG|INFO|WARNING|ERROR|CRITICAL) [\\d-]+ [\\d:.]+ \\[[^]]*] ?)?");
     private static final Set<String> HARMLESS_LEVELS = Set.of("DEBUG", "INFO", "WARNING");
     private static final Pattern KV_TOKENS = Pattern.compile("KV cache size: ([\\d,]{1,18}) tokens");
+    private static final Pattern VERSION = Pattern.compile("LLM engine \\(v([^)\\s]{1,80})\\)");
     private static final Pattern ERROR = Pattern.compile("^[\\w.]*(Error|Exception): |error: ");
     private static final Pattern WRAPPER = Pattern.compile("Engine core initialization failed|EngineCore"
             + " (failed|encountered)|EngineDeadError|WorkerProc initialization");
@@ -28,6 +29,8 @@ final class ServerLog {
     private String lastLine = "";
     private @Nullable Long kvCacheTokens;
     private boolean compiledCold;
+    private @Nullable String version;
+    private long lines;
 
     synchronized void accept(String raw) {
         Matcher prefix = PREFIX.matcher(raw);
@@ -38,6 +41,9 @@ final class ServerLog {
         if (kvTokens.find()) {
             kvCacheTokens = Long.parseLong("0" + kvTokens.group(1).replace(",", ""));
         }
+        Matcher banner = VERSION.matcher(line);
+        version = banner.find() ? banner.group(1) : version;
+        lines++;
         compiledCold |= line.contains("Compiling a graph for");
         // A traceback quotes source code, indented, and that may hold the words of an error that was never raised.
         boolean quotedSource = body.startsWith("   ");
@@ -68,6 +74,15 @@ final class ServerLog {
 
     synchronized String lastLine() {
         return lastLine.isEmpty() ? "no output yet" : shorten(lastLine, 100);
+    }
+
+    /** How many lines it has had, which shows that the program is at work. */
+    synchronized long lines() {
+        return lines;
+    }
+
+    synchronized Optional<String> version() {
+        return Optional.ofNullable(version);
     }
 
     synchronized boolean compiledCold() {

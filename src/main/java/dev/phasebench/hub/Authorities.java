@@ -19,12 +19,12 @@ import javax.net.ssl.X509TrustManager;
 import okhttp3.OkHttpClient;
 
 /** The certificate authorities of {@code SSL_CERT_FILE} or {@code SSL_CERT_DIR}, which replace Java's own. */
-final class Authorities {
+public final class Authorities {
     private static final Pattern PEM = Pattern.compile("-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----");
 
     private Authorities() {}
 
-    static void apply(HubSettings settings, OkHttpClient.Builder client) {
+    public static void apply(HubSettings settings, OkHttpClient.Builder client) {
         settings.first("SSL_CERT_FILE", "SSL_CERT_DIR").ifPresent(source -> {
             try {
                 var factory = TrustManagerFactory.getInstance(TrustManagerFactory.getDefaultAlgorithm());

@@ -6,23 +6,32 @@ import dev.phasebench.openai.ApiClient;
 import dev.phasebench.openai.CompletionRequest;
 import dev.phasebench.openai.Exchange;
 import dev.phasebench.openai.ServerMetrics;
-import dev.phasebench.plan.Workload;
 import dev.phasebench.result.RequestRecord;
-import dev.phasebench.workload.Prompts;
+import dev.phasebench.workload.Requests;
+import java.io.IOException;
 import java.time.Duration;
 import java.util.Optional;
-import java.util.UUID;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.IntUnaryOperator;
 import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
+import java.util.stream.IntStream;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** Traffic over HTTP, with a thread blocked on each stream, so that a token is timed as soon as it arrives. */
 public final class HttpTraffic implements Traffic {
+    private static final Logger LOG = LoggerFactory.getLogger(HttpTraffic.class);
+
+    /** Under the time for which an idle connection is kept. */
+    private static final Duration CONNECT_LIMIT = Duration.ofSeconds(2);
+
     /** Shared, so that one point's threads serve the next. */
     private static final ExecutorService STREAMS = Executors.newCachedThreadPool(task -> {
         var thread = new Thread(task, "stream");
@@ -31,19 +40,18 @@ public final class HttpTraffic implements Traffic {
     });
 
     private final ApiClient client;
-    private final Prompts prompts;
-    private final Workload workload;
+    private final Requests requests;
     private final UnaryOperator<String> redactor;
-    private final String salt = UUID.randomUUID().toString();
+    private final boolean keepText;
     private final BlockingQueue<Ended> ended = new LinkedBlockingQueue<>();
     private long prepared;
 
     /** The redactor is applied to the server's error messages, which may quote a secret. */
-    public HttpTraffic(ApiClient client, Prompts prompts, Workload workload, UnaryOperator<String> redactor) {
+    public HttpTraffic(ApiClient client, Requests requests, UnaryOperator<String> redactor, boolean keepText) {
         this.client = client;
-        this.prompts = prompts;
-        this.workload = workload;
+        this.requests = requests;
         this.redactor = redactor;
+        this.keepText = keepText;
     }
 
     @Override
@@ -52,10 +60,10 @@ public final class HttpTraffic implements Traffic {
     }
 
     @Override
-    public Call prepare(int outputTokens) {
-        long index = prepared++;
-        Exchange exchange = client.prepare(new CompletionRequest(
-                prompts.make(workload, index), outputTokens, workload.temperature(), salt + "-" + index));
+    public Call prepare(IntUnaryOperator outputTokens) {
+        CompletionRequest request = requests.get(prepared++);
+        Exchange exchange =
+                client.prepare(request.withMaxTokens(outputTokens.applyAsInt(request.maxTokens())), keepText);
         return new Call() {
             @Override
             public void send() {
@@ -79,6 +87,34 @@ public final class HttpTraffic implements Traffic {
                 return exchange.lastOutputNanos();
             }
         };
+    }
+
+    /** Each is held until all are open, or the next would reuse it. One that fails is opened when it is needed. */
+    @Override
+    public void connect(int streams) {
+        var unopened = new AtomicInteger(streams);
+        var allOpen = new CompletableFuture<Boolean>()
+                .completeOnTimeout(false, CONNECT_LIMIT.toMillis() / 2, TimeUnit.MILLISECONDS);
+        Runnable arrive = () -> {
+            if (unopened.decrementAndGet() == 0) {
+                allOpen.complete(true);
+            }
+            allOpen.join();
+        };
+        IntStream.range(0, streams)
+                .mapToObj(stream -> CompletableFuture.runAsync(
+                        () -> {
+                            try {
+                                client.connect(arrive, CONNECT_LIMIT);
+                            } catch (IOException e) {
+                                LOG.debug(
+                                        "could not connect ahead of the load: {}",
+                                        e.getClass().getSimpleName());
+                            }
+                        },
+                        STREAMS))
+                .toList()
+                .forEach(CompletableFuture::join);
     }
 
     @Override

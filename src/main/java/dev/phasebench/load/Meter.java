@@ -1,6 +1,9 @@
 package dev.phasebench.load;
 
+import dev.phasebench.openai.ServerMetrics;
+import dev.phasebench.result.Arrivals;
 import dev.phasebench.result.Cause;
+import dev.phasebench.result.ClientFigures;
 import dev.phasebench.result.Failure;
 import dev.phasebench.result.Figures;
 import dev.phasebench.result.Measurement;
@@ -10,7 +13,10 @@ import dev.phasebench.result.Trace;
 import dev.phasebench.result.Units;
 import dev.phasebench.result.Warning;
 import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** Measures one point: puts the load on, and turns what happened into figures or a failure. */
 public final class Meter {
@@ -28,7 +34,23 @@ public final class Meter {
         public Reading failedBy(Failure failure) {
             return new Reading(measurement.failedBy(failure), trace);
         }
+
+        /** This reading, with how the client fared while it was taken. Ends the watch. */
+        public Reading under(SelfWatch watch) {
+            ClientFigures client = watch.finish();
+            Optional<Warning> doubt =
+                    Optional.ofNullable(measurement.figures()).flatMap(figures -> Doubts.aboutClient(client, figures));
+            return new Reading(measurement.withClient(client, doubt), trace);
+        }
     }
+
+    /** The records, and the server's metrics near the start and at the end. Only a complete load has a verdict. */
+    record Run(
+            Ending ending,
+            Trace trace,
+            StoppingRule.@Nullable Verdict verdict,
+            CompletableFuture<ServerMetrics> atOpen,
+            ServerMetrics atClose) {}
 
     private Meter() {}
 
@@ -38,7 +60,10 @@ public final class Meter {
      * @param known warnings that hold whatever the load shows
      */
     public static Reading measure(Traffic traffic, Load load, List<Warning> known, Watch watch) {
-        ClosedLoop.Run run = new ClosedLoop(traffic, load).run(watch);
+        Arrivals arrivals = load.arrivals();
+        Run run = arrivals == null
+                ? new ClosedLoop(traffic, load).run(watch)
+                : OpenLoop.run(traffic, load, arrivals, watch);
         Trace trace = run.trace();
         int completed =
                 (int) trace.samples().stream().filter(RequestRecord::succeeded).count();
@@ -46,17 +71,24 @@ public final class Meter {
         StoppingRule.Verdict verdict = run.verdict();
         if (verdict == null || hasTooManyFailures(trace)) {
             return new Reading(
-                    new Measurement(completed, failed, null, failure(run, load), List.of(), null, trace.seconds()),
+                    new Measurement(
+                            completed, failed, null, failure(run, load), List.of(), null, trace.seconds(), null),
                     trace);
         }
         ServerFigures server = run.atClose().since(run.atOpen().join());
         List<Warning> warnings = Stream.of(
-                        known, Doubts.about(load, trace, server, run.atClose()), Doubts.aboutStop(load, verdict))
+                        known,
+                        Doubts.aboutRequests(load.workload(), trace, server),
+                        Doubts.aboutPace(load, trace, verdict).stream().toList(),
+                        Doubts.aboutOthers(run.atClose(), load.concurrency()).stream()
+                                .toList(),
+                        Doubts.aboutStop(load, verdict))
                 .flatMap(List::stream)
                 .toList();
-        Figures figures = SteadyState.figures(trace, verdict.rates(), verdict.throughput(), server);
+        Figures figures = SteadyState.figures(trace, verdict.rates(), verdict.throughput(), server, arrivals != null);
         return new Reading(
-                new Measurement(completed, failed, figures, null, warnings, verdict.stop(), trace.seconds()), trace);
+                new Measurement(completed, failed, figures, null, warnings, verdict.stop(), trace.seconds(), null),
+                trace);
     }
 
     static boolean hasTooManyFailures(Trace trace) {
@@ -64,7 +96,7 @@ public final class Meter {
                 > trace.samples().size();
     }
 
-    private static Failure failure(ClosedLoop.Run run, Load load) {
+    private static Failure failure(Run run, Load load) {
         return switch (run.ending()) {
             case COMPLETE, TOO_MANY_FAILURES ->
                 new Failure(

@@ -5,19 +5,21 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import com.sun.net.httpserver.HttpExchange;
 import com.sun.net.httpserver.HttpServer;
 import dev.phasebench.openai.ApiClient;
+import dev.phasebench.openai.CompletionRequest;
 import dev.phasebench.openai.LoopbackServer;
-import dev.phasebench.openai.Tokenizer;
+import dev.phasebench.openai.Prompt;
 import dev.phasebench.plan.Measure;
 import dev.phasebench.plan.Workload;
 import dev.phasebench.result.Goal;
-import dev.phasebench.workload.Prompts;
+import dev.phasebench.result.WholeRun;
+import dev.phasebench.workload.RequestMaker;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
-import java.util.function.UnaryOperator;
+import java.util.function.Function;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.slf4j.Logger;
@@ -32,29 +34,56 @@ public final class Rehearsal {
     private static final Logger LOG = LoggerFactory.getLogger(Rehearsal.class);
 
     /** Enough requests for the JIT to compile what runs once a request, which takes 200 calls. */
-    private static final Load LOAD = new Load(4, 256, 12, Goal.of(Measure.fixed(4, 65)), Duration.ofSeconds(10));
+    private static final int REQUESTS = 260;
+
+    private static final int STREAMS = 4;
+    private static final int INPUT_TOKENS = 256;
+    private static final int OUTPUT_TOKENS = 12;
+    private static final Duration STALL_TIMEOUT = Duration.ofSeconds(10);
 
     private Rehearsal() {}
 
-    /** Blocks for about a second. A rehearsal that fails costs only accuracy on the first requests. */
+    /**
+     * For a plan's points. Blocks for about a second. A rehearsal that fails costs only accuracy on the first requests.
+     */
     public static Optional<Meter.Reading> run() {
+        var load =
+                new Load(STREAMS, null, workload(), Goal.of(Measure.fixed(STREAMS, REQUESTS / STREAMS)), STALL_TIMEOUT);
+        return against(Workload.Api.COMPLETIONS, traffic -> Meter.measure(traffic, load, List.of(), progress -> true));
+    }
+
+    /** The same, for {@code bench load}. */
+    public static Optional<WholeRun> runWhole(Workload.Api api) {
+        var pace = new Pace(STREAMS, null, REQUESTS, null, 0, STALL_TIMEOUT);
+        return against(api, traffic -> WholeRuns.measure(traffic, pace, workload(), List.of(), progress -> true));
+    }
+
+    private static Workload workload() {
+        return Workload.of(Workload.Prompts.RANDOM, INPUT_TOKENS, OUTPUT_TOKENS);
+    }
+
+    private static <T> Optional<T> against(Workload.Api api, Function<Traffic, T> load) {
         try {
             HttpServer server = LoopbackServer.bind(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0));
-            List<byte[]> stream = cannedStream();
+            List<byte[]> stream = cannedStream(api);
             server.createContext(
                     "/",
                     exchange -> reply(
                             exchange,
                             "text/plain",
                             List.of("vllm:num_requests_running{engine=\"0\"} 0.0\n".getBytes(UTF_8))));
-            server.createContext("/v1/completions", exchange -> reply(exchange, "text/event-stream", stream));
+            Stream.of("/v1/completions", "/v1/chat/completions")
+                    .forEach(route ->
+                            server.createContext(route, exchange -> reply(exchange, "text/event-stream", stream)));
             server.start();
             try {
+                Prompt prompt = api == Workload.Api.CHAT
+                        ? Prompt.Messages.ofUser(" word".repeat(INPUT_TOKENS))
+                        : new Prompt.Ids(new int[INPUT_TOKENS]);
+                var request = new CompletionRequest(
+                        prompt, INPUT_TOKENS, OUTPUT_TOKENS, "salt", RequestMaker.fields(workload(), text -> text));
                 var client = new ApiClient(server.getAddress().getPort(), "rehearsal", null);
-                var workload = new Workload(Workload.Prompts.TEXT, LOAD.inputTokens(), LOAD.outputTokens(), null);
-                var traffic = new HttpTraffic(
-                        client, new Prompts(new CharacterTokenizer()), workload, UnaryOperator.identity());
-                return Optional.of(Meter.measure(traffic, LOAD, List.of(), progress -> true));
+                return Optional.of(load.apply(new HttpTraffic(client, index -> request, text -> text, false)));
             } finally {
                 server.stop(0);
             }
@@ -64,20 +93,23 @@ public final class Rehearsal {
         }
     }
 
-    private static List<byte[]> cannedStream() {
-        Stream<String> chunks = IntStream.rangeClosed(1, LOAD.outputTokens()).mapToObj(Rehearsal::chunk);
+    private static List<byte[]> cannedStream(Workload.Api api) {
+        Stream<String> chunks = IntStream.rangeClosed(1, OUTPUT_TOKENS).mapToObj(tokens -> chunk(api, tokens));
         return Stream.concat(chunks, Stream.of("data: [DONE]\n\n"))
                 .map(event -> event.getBytes(UTF_8))
                 .toList();
     }
 
-    private static String chunk(int tokensSoFar) {
+    private static String chunk(Workload.Api api, int tokensSoFar) {
         return """
-                data: {"id":"cmpl-0","object":"text_completion","created":0,"model":"rehearsal","choices":[{"index":0,\
-                "text":" word","logprobs":null,"finish_reason":%s}],"usage":{"prompt_tokens":256,"total_tokens":0,\
+                data: {"id":"cmpl-0","object":"chunk","created":0,"model":"rehearsal","choices":[{"index":0,%s,\
+                "logprobs":null,"finish_reason":%s}],"usage":{"prompt_tokens":256,"total_tokens":0,\
                 "completion_tokens":%s}}
 
-                """.formatted(tokensSoFar == LOAD.outputTokens() ? "\"length\"" : "null", tokensSoFar);
+                """.formatted(
+                        api == Workload.Api.CHAT ? "\"delta\":{\"content\":\" word\"}" : "\"text\":\" word\"",
+                        tokensSoFar == OUTPUT_TOKENS ? "\"length\"" : "null",
+                        tokensSoFar);
     }
 
     private static void reply(HttpExchange exchange, String contentType, List<byte[]> parts) throws IOException {
@@ -89,18 +121,6 @@ public final class Rehearsal {
                 exchange.getResponseBody().write(part);
                 exchange.getResponseBody().flush();
             }
-        }
-    }
-
-    private static final class CharacterTokenizer implements Tokenizer {
-        @Override
-        public int[] encode(String text, boolean specialTokens) {
-            return text.chars().toArray();
-        }
-
-        @Override
-        public Optional<int[]> encodeChat(String message) {
-            return Optional.of(encode("<" + message + ">", false));
         }
     }
 }

@@ -8,12 +8,13 @@ import dev.phasebench.result.RequestRecord;
 import dev.phasebench.result.ServerFigures;
 import dev.phasebench.result.Trace;
 import dev.phasebench.stats.Estimate;
+import dev.phasebench.stats.Sample;
 import dev.phasebench.stats.Summary;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.ToLongFunction;
 import java.util.stream.DoubleStream;
-import java.util.stream.IntStream;
 
 /** Works out a point's figures from its records. docs/method.md gives the formulas. */
 final class SteadyState {
@@ -31,8 +32,13 @@ final class SteadyState {
                 .toList();
     }
 
-    /** The trace must have a window, and a sample that succeeded. */
-    static Figures figures(Trace trace, List<Double> rates, Estimate output, ServerFigures server) {
+    /**
+     * The trace must have a window, and a sample that succeeded.
+     *
+     * @param countQueue whether TTFT and E2EL start when a request was due, rather than when it was sent
+     */
+    static Figures figures(Trace trace, List<Double> rates, Estimate output, ServerFigures server, boolean countQueue) {
+        ToLongFunction<RequestRecord> queued = request -> countQueue ? request.queuedNanos() : 0;
         Trace.Window window = requireNonNull(trace.window());
         double requests = 0;
         double promptTokens = 0;
@@ -51,13 +57,16 @@ final class SteadyState {
                 output,
                 rates,
                 output.mean() + promptTokens / seconds,
-                millis(samples.stream().mapToDouble(RequestRecord::ttftNanos)).orElseThrow(),
+                millis(samples.stream().mapToDouble(request -> queued.applyAsLong(request) + request.ttftNanos()))
+                        .orElseThrow(),
                 millis(samples.stream()
                                 .filter(request -> request.outputTokens() > 1)
-                                .mapToDouble(SteadyState::tpotNanos))
+                                .mapToDouble(RequestRecord::tpotNanos))
                         .orElse(null),
-                millis(samples.stream().flatMapToDouble(SteadyState::gapNanos)).orElse(null),
-                millis(samples.stream().mapToDouble(RequestRecord::e2elNanos)).orElseThrow(),
+                millis(samples.stream().flatMapToDouble(RequestRecord::gapNanos))
+                        .orElse(null),
+                millis(samples.stream().mapToDouble(request -> queued.applyAsLong(request) + request.e2elNanos()))
+                        .orElseThrow(),
                 server);
     }
 
@@ -97,16 +106,7 @@ final class SteadyState {
                 / (window.endNanos() - window.startNanos());
     }
 
-    private static double tpotNanos(RequestRecord request) {
-        return (double) (request.e2elNanos() - request.ttftNanos()) / (request.outputTokens() - 1);
-    }
-
-    private static DoubleStream gapNanos(RequestRecord request) {
-        long[] times = request.chunkNanos();
-        return IntStream.range(1, times.length).mapToDouble(chunk -> times[chunk] - times[chunk - 1]);
-    }
-
     private static Optional<Summary> millis(DoubleStream nanos) {
-        return Summary.of(nanos.map(value -> value / NANOS_PER_MILLI).toArray());
+        return Sample.of(nanos.map(value -> value / NANOS_PER_MILLI)).map(Sample::summary);
     }
 }

@@ -33,6 +33,11 @@ final class Timeline {
         }
     }
 
+    /** How many of the first requests have all ended. */
+    int endedInOrder() {
+        return endedInOrder;
+    }
+
     /** The next request gets position 0. */
     void open() {
         origin = records.size();

@@ -5,6 +5,7 @@ import dev.phasebench.result.RequestRecord;
 import java.time.Duration;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.IntUnaryOperator;
 import java.util.function.Supplier;
 
 /**
@@ -15,8 +16,17 @@ public interface Traffic {
     /** A monotonic clock, the one of the records. */
     long nowNanos();
 
-    /** Builds the next request, so that sending it costs nothing. */
-    Call prepare(int outputTokens);
+    /** Builds the next request, so that sending it costs nothing. {@code outputTokens} may change its own length. */
+    Call prepare(IntUnaryOperator outputTokens);
+
+    default Call prepare() {
+        return prepare(IntUnaryOperator.identity());
+    }
+
+    /**
+     * Has threads and connections ready for so many requests that are about to be sent. The server generates nothing.
+     */
+    default void connect(int streams) {}
 
     /** The next request that ended, waiting up to {@code limit} for one. */
     Optional<Ended> awaitEnd(Duration limit);

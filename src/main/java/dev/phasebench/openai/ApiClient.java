@@ -7,14 +7,10 @@ import dev.phasebench.plan.JsonText;
 import dev.phasebench.result.EngineFacts;
 import dev.phasebench.result.Json;
 import java.io.IOException;
-import java.net.Proxy;
 import java.time.Duration;
-import java.util.Arrays;
 import java.util.List;
-import java.util.Optional;
 import java.util.concurrent.TimeUnit;
-import okhttp3.ConnectionPool;
-import okhttp3.ConnectionSpec;
+import okhttp3.Headers;
 import okhttp3.HttpUrl;
 import okhttp3.MediaType;
 import okhttp3.OkHttpClient;
@@ -25,35 +21,27 @@ import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ObjectNode;
 
-/** Talks to one model on a server that we launched. Thread-safe. */
-public final class ApiClient implements Tokenizer {
+/** Talks to one model on a server. Thread-safe. */
+public final class ApiClient {
     static final MediaType JSON = MediaType.get("application/json");
+
     private static final Duration PROBE_TIMEOUT = Duration.ofSeconds(1);
     private static final Duration CALL_TIMEOUT = Duration.ofSeconds(30);
     private static final int MAX_BODY_BYTES = 64 << 20;
 
-    /** Under the 5 s after which vLLM closes an idle connection, so that we never send on one that is closing. */
-    private static final int KEEP_ALIVE_S = 3;
-
-    /** No limit on streams, no silent resending, and no read timeout: the load decides when a server is hung. */
-    private static final OkHttpClient HTTP = new OkHttpClient.Builder()
-            .proxy(Proxy.NO_PROXY)
-            .connectionSpecs(List.of(ConnectionSpec.CLEARTEXT))
-            .connectionPool(new ConnectionPool(Integer.MAX_VALUE, KEEP_ALIVE_S, TimeUnit.SECONDS))
-            .retryOnConnectionFailure(false)
-            .fastFallback(false)
-            .followRedirects(false)
-            .connectTimeout(CALL_TIMEOUT)
-            .readTimeout(Duration.ZERO)
-            .writeTimeout(Duration.ZERO)
-            .build();
-
-    private final HttpUrl base;
+    private final Address address;
     private final String model;
-    private final @Nullable String apiKey;
+    private final Dialect dialect;
+    private final OkHttpClient http;
+    private final Headers headers;
 
-    /** A model that a server lists. The length is absent if the server does not say. */
-    public record ServedModel(String name, @Nullable Integer maxModelLen) {}
+    /**
+     * A model that a server lists. What it does not say is absent.
+     *
+     * @param root the Hub id or the path behind the name
+     */
+    public record ServedModel(
+            String name, @Nullable String root, @Nullable Integer maxModelLen, Dialect dialect) {}
 
     /** The server answered, but not with 200. */
     public static final class RefusedException extends IOException {
@@ -69,20 +57,31 @@ public final class ApiClient implements Tokenizer {
         }
     }
 
-    public ApiClient(int loopbackPort, String model, @Nullable String apiKey) {
-        this.base = new HttpUrl.Builder()
-                .scheme("http")
-                .host("127.0.0.1")
-                .port(loopbackPort)
-                .build();
+    public ApiClient(Address address, String model, Dialect dialect) {
+        this.address = address;
         this.model = model;
-        this.apiKey = apiKey;
+        this.dialect = dialect;
+        http = Connections.to(address);
+        // A compressor would hold tokens back.
+        headers = address.headers()
+                .newBuilder()
+                .set("Accept-Encoding", "identity")
+                .build();
+    }
+
+    /** For a vLLM that we launched. */
+    public ApiClient(int loopbackPort, String model, @Nullable String apiKey) {
+        this(Address.loopback(loopbackPort, apiKey), model, Dialect.VLLM);
+    }
+
+    public Dialect dialect() {
+        return dialect;
     }
 
     /** Whether {@code /health} answers 200 within a second. vLLM's does even when its engine is hung. */
     public boolean isHealthy() {
         try {
-            send(request("health").build(), PROBE_TIMEOUT);
+            send(request(address.ownRoute("health")), PROBE_TIMEOUT);
             return true;
         } catch (IOException e) {
             return false;
@@ -90,19 +89,21 @@ public final class ApiClient implements Tokenizer {
     }
 
     public List<ServedModel> models() throws IOException {
-        return json(request("v1/models").build())
+        return json(request(address.route("models")))
                 .path("data")
                 .valueStream()
                 .map(entry -> new ServedModel(
                         entry.path("id").asString(""),
+                        entry.path("root").stringValueOpt().orElse(null),
                         entry.path("max_model_len").isInt()
                                 ? entry.path("max_model_len").intValue()
-                                : null))
+                                : null,
+                        entry.path("owned_by").asString("").equals("vllm") ? Dialect.VLLM : Dialect.OTHER))
                 .toList();
     }
 
     public EngineFacts version() throws IOException {
-        JsonNode reply = json(request("version").build());
+        JsonNode reply = json(request(address.ownRoute("version")));
         return new EngineFacts(
                 reply.path("version").asString("unknown"),
                 reply.path("simulated").asBoolean(false));
@@ -111,74 +112,56 @@ public final class ApiClient implements Tokenizer {
     /** Empty if the server has no metrics, or did not answer. */
     public ServerMetrics metrics() {
         try {
-            return ServerMetrics.parse(send(request("metrics").build(), CALL_TIMEOUT));
+            return dialect == Dialect.VLLM
+                    ? ServerMetrics.parse(send(request(address.ownRoute("metrics")), CALL_TIMEOUT))
+                    : ServerMetrics.NONE;
         } catch (IOException e) {
             return ServerMetrics.NONE;
         }
     }
 
-    @Override
-    public int[] encode(String text, boolean specialTokens) throws IOException {
-        return tokenize(Json.MAPPER.createObjectNode().put("prompt", text).put("add_special_tokens", specialTokens));
-    }
-
-    @Override
-    public Optional<int[]> encodeChat(String message) throws IOException {
-        ObjectNode body = Json.MAPPER.createObjectNode().put("add_generation_prompt", true);
-        body.putArray("messages").addObject().put("role", "user").put("content", message);
-        try {
-            return Optional.of(tokenize(body));
-        } catch (RefusedException e) {
-            // Releases differ in the status that they give a model with no template.
-            if (e.status == 400 || String.valueOf(e.getMessage()).contains("template")) {
-                return Optional.empty();
-            }
-            throw e;
-        }
-    }
-
     /** Does all the work of a request short of sending it. */
-    public Exchange prepare(CompletionRequest completion) {
-        return new Exchange(HTTP.newCall(request("v1/completions")
-                .post(new OneShotBody(completion.body(model)))
-                .build()));
+    public Exchange prepare(CompletionRequest completion, boolean keepText) {
+        Request request = request(address.route(completion.route()))
+                .post(new OneShotBody(completion.body(model, dialect)))
+                .build();
+        return new Exchange(http.newCall(request), new Reply(dialect, completion.promptTokens(), keepText));
     }
 
-    private int[] tokenize(ObjectNode body) throws IOException {
-        byte[] bytes = Json.MAPPER.writeValueAsBytes(body.put("model", model));
-        int[] ids = json(request("tokenize")
-                        .post(RequestBody.create(bytes, JSON))
-                        .build())
-                .path("tokens")
-                .valueStream()
-                .mapToInt(id -> id.asInt(-1))
-                .toArray();
-        if (ids.length == 0 || Arrays.stream(ids).anyMatch(id -> id < 0)) {
-            throw new IOException("/tokenize returned no token ids");
+    /**
+     * Opens a connection for later use, by a request that generates nothing. It is kept from others during {@code
+     * hold}.
+     */
+    public void connect(Runnable hold, Duration limit) throws IOException {
+        var call = http.newCall(request(address.route("models")).build());
+        call.timeout().timeout(limit.toMillis(), TimeUnit.MILLISECONDS);
+        try (Response response = call.execute()) {
+            hold.run();
+            response.body().byteStream().readNBytes(MAX_BODY_BYTES);
         }
-        return ids;
     }
 
-    private Request.Builder request(String route) {
-        // A compressor would hold tokens back.
-        var request = new Request.Builder()
-                .url(base.newBuilder().addPathSegments(route).build())
-                .header("Accept-Encoding", "identity");
-        return apiKey == null ? request : request.header("Authorization", "Bearer " + apiKey);
+    JsonNode tokenize(ObjectNode body) throws IOException {
+        byte[] bytes = Json.MAPPER.writeValueAsBytes(body.put("model", model));
+        return json(request(address.ownRoute("tokenize")).post(RequestBody.create(bytes, JSON)));
     }
 
-    private static JsonNode json(Request request) throws IOException {
+    private Request.Builder request(HttpUrl url) {
+        return new Request.Builder().url(url).headers(headers);
+    }
+
+    private JsonNode json(Request.Builder request) throws IOException {
         return JsonText.parseObject(send(request, CALL_TIMEOUT))
-                .orElseThrow(() -> new IOException(request.url().encodedPath() + " did not answer with JSON"));
+                .orElseThrow(() -> new IOException(request.build().url().encodedPath() + " did not answer with JSON"));
     }
 
-    private static String send(Request request, Duration timeout) throws IOException {
-        var call = HTTP.newCall(request);
+    private String send(Request.Builder request, Duration timeout) throws IOException {
+        var call = http.newCall(request.build());
         call.timeout().timeout(timeout.toMillis(), TimeUnit.MILLISECONDS);
         try (Response response = call.execute()) {
             String body = new String(response.body().byteStream().readNBytes(MAX_BODY_BYTES), UTF_8);
             if (response.code() != 200) {
-                throw new RefusedException(request.url().encodedPath(), response.code(), body);
+                throw new RefusedException(response.request().url().encodedPath(), response.code(), body);
             }
             return body;
         }

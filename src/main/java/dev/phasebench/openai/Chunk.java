@@ -15,6 +15,9 @@ final class Chunk {
 
     boolean hasRole;
 
+    /** Whether it has the {@code text} of a completion, be that empty. */
+    boolean hasText;
+
     @Nullable
     String finishReason;
 
@@ -26,11 +29,15 @@ final class Chunk {
 
     boolean isError;
 
-    private Chunk() {}
+    private final @Nullable StringBuilder output;
 
-    /** Throws {@link JacksonException} if the data is not JSON. */
-    static Chunk parse(byte[] data, int length) {
-        var chunk = new Chunk();
+    private Chunk(@Nullable StringBuilder output) {
+        this.output = output;
+    }
+
+    /** Adds its text to {@code output}, if that is given. Throws {@link JacksonException} if the data is not JSON. */
+    static Chunk parse(byte[] data, int length, @Nullable StringBuilder output) {
+        var chunk = new Chunk(output);
         try (JsonParser parser = Json.MAPPER.createParser(data, 0, length)) {
             parser.nextToken();
             chunk.readObject(parser);
@@ -56,7 +63,11 @@ final class Chunk {
             case "choices" -> hasChoice = readArray(parser, () -> readObject(parser));
             case "tool_calls" -> hasOutput |= readArray(parser, parser::skipChildren);
             case "delta", "usage" -> readObject(parser);
-            case "text", "content", "reasoning", "reasoning_content" -> hasOutput |= parser.getStringLength() > 0;
+            case "text" -> {
+                hasText = true;
+                readOutput(parser);
+            }
+            case "content", "reasoning", "reasoning_content" -> readOutput(parser);
             case "role" -> hasRole = true;
             case "finish_reason" -> finishReason = parser.getString();
             case "prompt_tokens" -> promptTokens = parser.getIntValue();
@@ -67,6 +78,13 @@ final class Chunk {
             default -> {}
         }
         parser.skipChildren();
+    }
+
+    private void readOutput(JsonParser parser) {
+        hasOutput |= parser.getStringLength() > 0;
+        if (output != null) {
+            output.append(parser.getString());
+        }
     }
 
     /** Returns whether there was an item. */

@@ -1,39 +1,42 @@
 package dev.phasebench.openai;
 
 import dev.phasebench.result.Json;
-import java.io.ByteArrayOutputStream;
-import org.jspecify.annotations.Nullable;
-import tools.jackson.core.JsonGenerator;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.ObjectNode;
 
 /**
- * A streamed completion of exact lengths. The prompt is token ids, because text would not come back from the
- * tokenizer at the same length.
+ * A streamed request to the completions or the chat route.
  *
- * @param cacheSalt keeps the request out of every other request's prefix cache
+ * @param promptTokens our own count, which stands in if the server gives none
+ * @param cacheSalt only requests with the same one can share a cached prefix
+ * @param fields go into the body last, and a null takes a field away. Never changed
  */
-@SuppressWarnings("ArrayRecordComponent") // Thousands of ids a request: too many to box.
-public record CompletionRequest(
-        int[] prompt, int maxTokens, @Nullable Double temperature, String cacheSalt) {
-    byte[] body(String model) {
-        var bytes = new ByteArrayOutputStream(6 * prompt.length + 256);
-        try (JsonGenerator json = Json.MAPPER.createGenerator(bytes)) {
-            json.writeStartObject()
-                    .writeStringProperty("model", model)
-                    .writeName("prompt")
-                    .writeArray(prompt, 0, prompt.length)
-                    .writeNumberProperty("max_tokens", maxTokens)
-                    .writeBooleanProperty("ignore_eos", true)
-                    .writeStringProperty("cache_salt", cacheSalt)
-                    .writeBooleanProperty("stream", true)
-                    .writeObjectPropertyStart("stream_options")
-                    .writeBooleanProperty("include_usage", true)
-                    .writeBooleanProperty("continuous_usage_stats", true)
-                    .writeEndObject();
-            if (temperature != null) {
-                json.writeNumberProperty("temperature", temperature);
-            }
-            json.writeEndObject();
+public record CompletionRequest(Prompt prompt, int promptTokens, int maxTokens, String cacheSalt, JsonNode fields) {
+    public CompletionRequest withMaxTokens(int tokens) {
+        return new CompletionRequest(prompt, promptTokens, tokens, cacheSalt, fields);
+    }
+
+    String route() {
+        return prompt instanceof Prompt.Messages ? "chat/completions" : "completions";
+    }
+
+    byte[] body(String model, Dialect dialect) {
+        ObjectNode body = Json.MAPPER.createObjectNode().put("model", model);
+        if (prompt instanceof Prompt.Ids ids) {
+            body.putPOJO("prompt", ids.ids());
+        } else if (prompt instanceof Prompt.Text text) {
+            body.put("prompt", text.text());
+        } else if (prompt instanceof Prompt.Messages chat) {
+            body.set("messages", chat.messages());
         }
-        return bytes.toByteArray();
+        // Some servers know only the older name, and would generate without end.
+        body.put("max_tokens", maxTokens).put("stream", true);
+        ObjectNode options = body.putObject("stream_options").put("include_usage", true);
+        if (dialect == Dialect.VLLM) {
+            options.put("continuous_usage_stats", true);
+            body.put("cache_salt", cacheSalt);
+        }
+        fields.forEachEntry(body::set);
+        return Json.MAPPER.writeValueAsBytes(body.removeNulls());
     }
 }

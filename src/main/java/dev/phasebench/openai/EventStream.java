@@ -14,12 +14,21 @@ import java.util.Arrays;
 final class EventStream {
     static final int MAX_EVENT_BYTES = 16 << 20;
 
+    /** Room for the name of the field, so that data of the full size passes. */
+    private static final int FRAME_BYTES = 16;
+
     private static final byte[] DATA = "data:".getBytes(UTF_8);
     private static final byte[] BYTE_ORDER_MARK = "\uFEFF".getBytes(UTF_8);
 
     /** Takes each event's data. The buffer is reused afterwards. */
     interface Listener {
         void onEvent(byte[] data, int length);
+    }
+
+    static final class TooLargeException extends IOException {
+        TooLargeException() {
+            super("an event is over " + (MAX_EVENT_BYTES >> 20) + " MiB, the limit for a stream");
+        }
     }
 
     private final Listener listener;
@@ -55,10 +64,10 @@ final class EventStream {
 
     private void append(byte next) throws IOException {
         if (length == buffer.length) {
-            if (length >= MAX_EVENT_BYTES) {
-                throw new IOException("an event is over " + (MAX_EVENT_BYTES >> 20) + " MiB");
+            if (length >= MAX_EVENT_BYTES + FRAME_BYTES) {
+                throw new TooLargeException();
             }
-            buffer = Arrays.copyOf(buffer, 2 * length);
+            buffer = Arrays.copyOf(buffer, Math.min(2 * length, MAX_EVENT_BYTES + FRAME_BYTES));
         }
         buffer[length++] = next;
     }

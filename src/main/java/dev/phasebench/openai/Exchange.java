@@ -12,28 +12,40 @@ public final class Exchange {
     private static final int MAX_ERROR_BYTES = 8192;
 
     private final Call call;
+    private final Reply reply;
     private volatile long lastOutputNanos = Long.MIN_VALUE;
     private long readNanos;
 
-    Exchange(Call call) {
+    Exchange(Call call, Reply reply) {
+        this.reply = reply;
         this.call = call;
     }
 
     /** Sends the request and blocks until its reply ends. A failure is a record like any other. */
     public RequestRecord run() {
-        var reply = new Reply(System.nanoTime());
+        long sentNanos = System.nanoTime();
         try (Response response = call.execute()) {
             if (response.code() == 200 && response.header("Content-Type", "").contains("event-stream")) {
-                read(response.body().byteStream(), reply);
+                read(response.body().byteStream());
             } else {
                 String what = response.code() == 200 ? "not an event stream" : "HTTP " + response.code();
                 reply.fail(what + ": "
                         + ErrorText.of(response.peekBody(MAX_ERROR_BYTES).string()));
             }
         } catch (IOException e) {
-            reply.fail(call.isCanceled() ? RequestRecord.CANCELLED : "connection failed: " + ApiClient.reason(e));
+            reply.fail(call.isCanceled() ? RequestRecord.CANCELLED : describe(e));
         }
-        return reply.toRecord(System.nanoTime());
+        return reply.toRecord(sentNanos, System.nanoTime());
+    }
+
+    private static String describe(IOException e) {
+        String reason = ApiClient.reason(e);
+        return e instanceof EventStream.TooLargeException
+                ? reason
+                : (reason.contains("Too many open files")
+                                ? "the client's own limit was reached: "
+                                : "connection failed: ")
+                        + reason;
     }
 
     /** When output last arrived, by {@link System#nanoTime()}; {@link Long#MIN_VALUE} before the first. */
@@ -46,7 +58,7 @@ public final class Exchange {
         call.cancel();
     }
 
-    private void read(InputStream body, Reply reply) throws IOException {
+    private void read(InputStream body) throws IOException {
         var events = new EventStream((data, length) -> {
             if (reply.accept(data, length, readNanos)) {
                 lastOutputNanos = readNanos;

@@ -1,6 +1,7 @@
 package dev.phasebench.openai;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.phasebench.result.RequestRecord;
@@ -14,9 +15,17 @@ final class Reply {
     private static final byte[] DONE = "[DONE]".getBytes(UTF_8);
 
     /** {@code abort} and {@code repetition} also end a stream cleanly, but are not answers. */
-    private static final Set<String> PROPER_ENDINGS = Set.of("length", "stop", "tool_calls");
+    private static final Set<String> PROPER_ENDINGS =
+            Set.of("length", "stop", "tool_calls", "eos", "eos_token", "stop_sequence");
 
-    private final long sentNanos;
+    /** A server that ignores max_tokens must not fill our memory. */
+    private static final int MAX_CHUNKS = 1 << 22;
+
+    private static final int MAX_TEXT_CHARS = 1 << 25;
+
+    private final Dialect dialect;
+    private final int ownPromptTokens;
+    private final @Nullable StringBuilder text;
     private long[] chunkNanos = new long[16];
     private int[] tokensSoFar = new int[16];
     private int chunks;
@@ -27,8 +36,10 @@ final class Reply {
     private @Nullable String error;
     private boolean done;
 
-    Reply(long sentNanos) {
-        this.sentNanos = sentNanos;
+    Reply(Dialect dialect, int ownPromptTokens, boolean keepText) {
+        this.dialect = dialect;
+        this.ownPromptTokens = ownPromptTokens;
+        text = keepText ? new StringBuilder() : null;
     }
 
     /** Takes one event, and returns whether it carried output. */
@@ -41,7 +52,11 @@ final class Reply {
             return false;
         }
         try {
-            Chunk chunk = Chunk.parse(data, length);
+            Chunk chunk = Chunk.parse(data, length, text);
+            if (chunks == MAX_CHUNKS || (text != null && text.length() > MAX_TEXT_CHARS)) {
+                fail("the reply is over " + MAX_CHUNKS + " chunks or " + MAX_TEXT_CHARS + " characters");
+                return false;
+            }
             if (chunk.isError) {
                 fail("error event: " + ErrorText.of(new String(data, 0, length, UTF_8)));
                 return false;
@@ -55,9 +70,12 @@ final class Reply {
 
     private boolean accept(Chunk chunk, long nowNanos) {
         int total = requireNonNullElse(chunk.completionTokens, 0);
-        // A token can have no text yet, such as half a character. Only running usage can reveal it.
-        boolean countGrew = usageOnEveryChunk && total > (chunks == 0 ? 0 : tokensSoFar[chunks - 1]);
-        boolean output = chunk.hasOutput || (chunk.hasChoice && !chunk.hasRole && countGrew);
+        // A token can have no text yet, such as half a character. Running usage reveals it, and so does a completion's
+        // empty chunk that ends nothing.
+        boolean silentToken = chunk.completionTokens == null
+                ? chunk.hasText && chunk.finishReason == null
+                : usageOnEveryChunk && total > (chunks == 0 ? 0 : tokensSoFar[chunks - 1]);
+        boolean output = chunk.hasOutput || (chunk.hasChoice && !chunk.hasRole && silentToken);
         if (output) {
             if (chunks == chunkNanos.length) {
                 chunkNanos = Arrays.copyOf(chunkNanos, 2 * chunks);
@@ -84,40 +102,52 @@ final class Reply {
         return done || error != null;
     }
 
-    RequestRecord toRecord(long endedNanos) {
+    RequestRecord toRecord(long sentNanos, long endedNanos) {
+        String verdict = verdict();
+        boolean estimated = verdict == null && (!hasUsage() || promptTokens == null);
         return new RequestRecord(
+                sentNanos,
                 sentNanos,
                 endedNanos,
                 Arrays.copyOf(chunkNanos, chunks),
                 chunkTokens(),
-                promptTokens,
+                estimated ? requireNonNullElse(promptTokens, ownPromptTokens) : promptTokens,
+                estimated,
                 finishReason,
-                verdict());
+                verdict,
+                text == null ? null : text.toString());
+    }
+
+    private boolean hasUsage() {
+        return completionTokens != null && completionTokens > 0;
     }
 
     private @Nullable String verdict() {
         if (error != null) {
             return error;
         }
-        if (!done) {
+        boolean strict = dialect == Dialect.VLLM;
+        if (!done && (strict || finishReason == null)) {
             return "the stream ended before [DONE]";
         }
         if (chunks == 0) {
             return "the stream had no output";
         }
-        if (finishReason == null || !PROPER_ENDINGS.contains(finishReason)) {
+        if (finishReason == null ? strict : !PROPER_ENDINGS.contains(finishReason)) {
             return "the finish reason was " + requireNonNullElse(finishReason, "missing");
         }
-        return completionTokens == null || completionTokens <= 0 ? "the stream had no usage" : null;
+        return strict && !hasUsage() ? "the stream had no usage" : null;
     }
 
-    /** They add up to the final usage. Without running usage, that is shared out evenly. */
+    /** They add up to the final usage. Without running usage, that is shared out evenly. With none, each is one. */
     private int[] chunkTokens() {
-        int total = requireNonNullElse(completionTokens, 0);
+        int total = hasUsage() ? requireNonNull(completionTokens) : chunks;
         int[] tokens = new int[chunks];
         int counted = 0;
         for (int i = 0; i < chunks; i++) {
-            int soFar = usageOnEveryChunk && i < chunks - 1 ? tokensSoFar[i] : (int) ((long) total * (i + 1) / chunks);
+            int soFar = usageOnEveryChunk && hasUsage() && i < chunks - 1
+                    ? tokensSoFar[i]
+                    : (int) ((long) total * (i + 1) / chunks);
             tokens[i] = soFar - counted;
             counted = soFar;
         }

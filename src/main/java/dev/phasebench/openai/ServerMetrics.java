@@ -2,10 +2,12 @@ package dev.phasebench.openai;
 
 import dev.phasebench.result.ServerFigures;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 
 /**
  * One scrape of vLLM's Prometheus metrics.
@@ -18,6 +20,8 @@ public record ServerMetrics(Map<String, Double> sums) {
     private static final String PREFIX = "vllm:";
     private static final String KV_TOKENS = "kv_cache_size_tokens";
     private static final Pattern KV_TOKENS_LABEL = Pattern.compile("[{,]" + KV_TOKENS + "=\"(\\d{1,18})\"");
+    private static final String ACCEPTED_BY_POSITION = "spec_decode_num_accepted_tokens_per_pos_total";
+    private static final Pattern POSITION_LABEL = Pattern.compile("[{,]position=\"(\\d{1,4})\"");
     private static final Pattern VALUE =
             Pattern.compile("\\s*([-+]?\\d+\\.?\\d*([eE][-+]?\\d{1,2})?)(\\s+-?\\d+)?\\s*");
 
@@ -33,6 +37,10 @@ public record ServerMetrics(Map<String, Double> sums) {
             }
             String name = line.substring(PREFIX.length(), nameEnd);
             sums.merge(name, Double.parseDouble(value.group(1)), Double::sum);
+            Matcher position = POSITION_LABEL.matcher(line);
+            if (name.equals(ACCEPTED_BY_POSITION) && position.find()) {
+                sums.merge(name + position.group(1), Double.parseDouble(value.group(1)), Double::sum);
+            }
             Matcher kvTokens = KV_TOKENS_LABEL.matcher(line);
             if (name.equals("cache_config_info") && kvTokens.find()) {
                 sums.merge(KV_TOKENS, Double.parseDouble(kvTokens.group(1)), Double::sum);
@@ -66,6 +74,15 @@ public record ServerMetrics(Map<String, Double> sums) {
                 ratio(earlier, "prefix_cache_hits_total", "prefix_cache_queries_total")
                         .orElse(null),
                 growth(earlier, "num_preemptions_total").map(Math::round).orElse(null));
+    }
+
+    /** For each position in a draft, the share of the drafts since an earlier scrape that were accepted that far. */
+    public List<Double> acceptanceByPosition(ServerMetrics earlier) {
+        return Stream.iterate(0, position -> position + 1)
+                .map(position -> ratio(earlier, ACCEPTED_BY_POSITION + position, "spec_decode_num_drafts_total"))
+                .takeWhile(Optional::isPresent)
+                .map(Optional::orElseThrow)
+                .toList();
     }
 
     /** Absent if either scrape lacks the counter, or it was reset in between. */

@@ -19,7 +19,9 @@ public record Choice(Kind kind, Cell chosen, List<Candidate> candidates, String 
         /** A variant's best curve point. */
         BEST,
         /** A model's best variant. */
-        WINNER;
+        WINNER,
+        /** The highest rate of arrivals that meets the objective. */
+        RATE;
 
         @Override
         public String toString() {
@@ -30,7 +32,8 @@ public record Choice(Kind kind, Cell chosen, List<Candidate> candidates, String 
     /**
      * One that took part.
      *
-     * @param score throughput per GPU, or that of {@link Scores} where latency is weighed against it
+     * @param score throughput per GPU, or that of {@link Scores} where latency is weighed against it, or the rate of
+     *     arrivals
      * @param tied whether it is one of several that cannot be told from the leader
      * @param latencies those that helped to decide
      */

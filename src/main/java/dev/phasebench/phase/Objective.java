@@ -5,7 +5,9 @@ import static java.util.Objects.requireNonNull;
 import dev.phasebench.plan.Slo;
 import dev.phasebench.result.Figures;
 import dev.phasebench.result.Latency;
+import dev.phasebench.result.Measurement;
 import dev.phasebench.result.Outcome;
+import dev.phasebench.result.Point;
 import dev.phasebench.result.Units;
 import dev.phasebench.stats.Summary;
 import java.util.ArrayList;
@@ -16,16 +18,26 @@ import java.util.stream.Stream;
 
 /** Holds cells to a service objective. */
 public record Objective(Slo slo) {
+    /** {@code met} or {@code missed}; empty if there is no objective, or the point has no latencies. */
+    public Optional<String> verdict(Point point, Outcome outcome) {
+        return Optional.ofNullable(outcome.measurement())
+                .map(Measurement::figures)
+                .filter(figures -> slo.hasLimits() && point.needsServer())
+                .map(figures -> isMetBy(figures) && !outcome.isOverloaded() ? "met" : "missed");
+    }
+
     /** A figure that is unknown meets no limit. */
-    public boolean isMetBy(Figures figures) {
+    private boolean isMetBy(Figures figures) {
         return slo.limitsMs().keySet().stream()
                 .allMatch(column -> figures.latency(column)
                         .filter(latency -> latency.ms() <= limit(latency))
                         .isPresent());
     }
 
+    /** A queue that keeps growing would pass any limit in time. */
     boolean isMetBy(Cell cell) {
-        return cell.outcome().figures().filter(this::isMetBy).isPresent();
+        return cell.outcome().figures().filter(this::isMetBy).isPresent()
+                && !cell.outcome().isOverloaded();
     }
 
     List<Latency> latencies(Cell cell) {

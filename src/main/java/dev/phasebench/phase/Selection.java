@@ -142,7 +142,7 @@ final class Selection {
      * surer than the speed.
      */
     private static Estimate p99(Cell cell) {
-        Summary latency = cell.figures().e2elMs();
+        Summary latency = cell.figures().e2el();
         Summary.Bounds interval = latency.intervals().get("p99");
         Estimate speed = cell.throughputPerGpu();
         double own =
@@ -155,7 +155,7 @@ final class Selection {
 
     private static double efficiency(Choice.Candidate candidate) {
         return candidate.cell().throughputPerGpu().mean()
-                / candidate.cell().figures().e2elMs().p99();
+                / candidate.cell().figures().e2el().p99();
     }
 
     /** {@code isClose} takes the leader, and then another. */

@@ -60,8 +60,7 @@ final class Smoke {
 
     private static Point point(Setup setup) {
         int half = Math.max(1, setup.args().count(ServerArgs.MAX_MODEL_LEN).orElse(Integer.MAX_VALUE) / 2);
-        var workload =
-                new Workload(Workload.Prompts.TEXT, Math.min(INPUT_TOKENS, half), Math.min(OUTPUT_TOKENS, half), null);
+        var workload = Workload.of(Workload.Prompts.TEXT, Math.min(INPUT_TOKENS, half), Math.min(OUTPUT_TOKENS, half));
         return new Point(setup, workload, Math.min(CONCURRENCY, setup.capacity()));
     }
 }

@@ -7,7 +7,9 @@ import dev.phasebench.result.Outcome;
 import dev.phasebench.result.Results;
 import java.util.ArrayList;
 import java.util.Comparator;
+import java.util.EnumMap;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -16,10 +18,10 @@ import org.jspecify.annotations.Nullable;
  *
  * @param steps by phase, then by target. A target that failed smoke has no other step
  * @param winner the best of the variants whose curves are complete; provisional while {@link #unfinished()} has any
- * @param matrixAfterWinner at most how many matrix points there will be, while there is no winner yet
+ * @param afterWinner at most how many points each phase that follows the winner will have, while there is no winner yet
  */
 public record Standing(
-        Model model, List<Step> steps, @Nullable Choice winner, int matrixAfterWinner) {
+        Model model, List<Step> steps, @Nullable Choice winner, Map<Phase, Integer> afterWinner) {
     static Standing of(Model model, List<Phase> phases, Results results, Scope scope) {
         var steps = new ArrayList<Step>();
         for (Target target : model.targets()) {
@@ -35,21 +37,35 @@ public record Standing(
                                 .toList(),
                         model.loads().slo())
                 .orElse(null);
-        int matrixAfterWinner = 0;
-        if (phases.contains(Phase.MATRIX) && winner != null) {
-            Cell best = winner.chosen();
-            steps.add(Matrix.of(
-                    new Cells(best.target(), model.loads(), results, scope), Shortlist.of(List.of(best.setup()))));
-        } else if (phases.contains(Phase.MATRIX)) {
-            matrixAfterWinner = curves.stream()
-                    .filter(step -> step.left() > 0 && scope.includes(step.target()))
-                    .flatMap(step -> step.target().setups().stream())
-                    .mapToInt(setup -> Matrix.size(model.loads(), setup))
-                    .max()
-                    .orElse(0);
+        var afterWinner = new EnumMap<Phase, Integer>(Phase.class);
+        for (Phase phase : phases.stream().filter(Phase::followsWinner).toList()) {
+            if (winner != null) {
+                Cell best = winner.chosen();
+                var cells = new Cells(best.target(), model.loads(), results, scope);
+                steps.add(following(
+                        phase,
+                        cells,
+                        Shortlist.of(List.of(best.setup())),
+                        best.figures().requestThroughput()));
+            } else {
+                afterWinner.put(
+                        phase,
+                        curves.stream()
+                                .filter(step -> step.left() > 0 && scope.includes(step.target()))
+                                .flatMap(step -> step.target().setups().stream())
+                                .mapToInt(setup -> phase == Phase.MATRIX
+                                        ? Matrix.size(model.loads(), setup)
+                                        : Rates.size(model.loads()))
+                                .max()
+                                .orElse(0));
+            }
         }
         steps.sort(Comparator.comparing(Step::phase));
-        return new Standing(model, steps, winner, matrixAfterWinner);
+        return new Standing(model, steps, winner, afterWinner);
+    }
+
+    private static Step following(Phase phase, Cells cells, Shortlist shortlist, double closedLoopRate) {
+        return phase == Phase.MATRIX ? Matrix.of(cells, shortlist) : Rates.of(cells, shortlist, closedLoopRate);
     }
 
     /** The steps that need no winner. A phase that the plan leaves out chooses nothing, so every set-up goes on. */
@@ -68,10 +84,14 @@ public record Standing(
             steps.add(sweep.step());
             shortlist = sweep.kept();
         }
-        if (phases.contains(Phase.CURVE)) {
-            steps.add(Curve.of(cells, shortlist));
-        } else if (phases.contains(Phase.MATRIX)) {
-            steps.add(Matrix.of(cells, shortlist));
+        for (Phase phase : phases) {
+            if (phase == Phase.CURVE) {
+                steps.add(Curve.of(cells, shortlist));
+            } else if (phase == Phase.OFFLINE) {
+                steps.add(Offline.of(cells, shortlist));
+            } else if (phase.followsWinner() && !phases.contains(Phase.CURVE)) {
+                steps.add(following(phase, cells, shortlist, 0));
+            }
         }
         return steps;
     }
@@ -99,7 +119,7 @@ public record Standing(
     /** Whether the winner could still change, because a variant is unfinished or the surroundings put points off. */
     public boolean isProvisional() {
         return !unfinished().isEmpty()
-                || cells().anyMatch(cell -> cell.phase() != Phase.MATRIX && cell.is(Outcome.State.BLOCKED));
+                || cells().anyMatch(cell -> Phase.MATRIX.buildsOn(cell.phase()) && cell.is(Outcome.State.BLOCKED));
     }
 
     /** How many points of a phase the scope has still to measure. */
@@ -108,17 +128,28 @@ public record Standing(
                 .filter(step -> step.phase() == phase && scope.includes(phase, step.target()))
                 .mapToInt(Step::left)
                 .sum();
-        return known + (phase == Phase.MATRIX && scope.phases().contains(phase) ? matrixAfterWinner : 0);
+        return known + (scope.phases().contains(phase) ? afterWinner.getOrDefault(phase, 0) : 0);
+    }
+
+    /** Whether the scope has nothing left to measure that could change the winner. */
+    public boolean isDecided(Scope scope) {
+        return unfinished().stream().noneMatch(scope::includes);
+    }
+
+    /** Whether points wait for a winner that is still open, and whose server may have to be launched again. */
+    public boolean awaitsWinner(Scope scope) {
+        return !isDecided(scope)
+                && scope.phases().stream().anyMatch(phase -> phase.followsWinner() && left(phase, scope) > 0);
     }
 
     /** The cells that can be measured now, in the order in which to take them. */
     List<Cell> wanted(Scope scope) {
         // A matrix for a winner that may yet be beaten would be wasted.
-        boolean winnerIsFinal = unfinished().stream().noneMatch(scope::includes);
+        boolean winnerIsFinal = isDecided(scope);
         return steps.stream()
                 .filter(step -> scope.includes(step.phase(), step.target()))
                 .filter(step -> step.phase() == Phase.SMOKE || !awaitsSmoke(step.target()))
-                .filter(step -> step.phase() != Phase.MATRIX || winnerIsFinal)
+                .filter(step -> !step.phase().followsWinner() || winnerIsFinal)
                 .sorted(Comparator.comparing(Step::phase).thenComparingDouble(step -> promise(step.target())))
                 .flatMap(step -> step.cells().stream())
                 .filter(cell -> cell.is(Outcome.State.PENDING))

@@ -12,11 +12,13 @@ public record EngineSource(Kind kind, List<String> words) {
     /** The {@code vllm} on the PATH. */
     public static final EngineSource DEFAULT = new EngineSource(Kind.COMMAND, List.of("vllm", "serve"));
 
-    /** The plan keys that can name an engine. */
+    /** The plan keys that can name an engine, and one more kind. */
     public enum Kind {
         COMMAND,
         INSTALL,
-        SIMULATED;
+        SIMULATED,
+        /** A server that someone else started. No plan has it. */
+        EXTERNAL;
 
         @Override
         public String toString() {

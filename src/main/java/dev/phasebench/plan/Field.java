@@ -98,6 +98,11 @@ record Field(String path, @Nullable Node node, int line, Problems problems) {
                                 * Math.pow(size.group(3).isEmpty() ? 1000 : 1024, 1 + "KMGT".indexOf(size.group(2))))));
     }
 
+    /** For a key whose default is "absent": an explicit null goes back to that. */
+    <T> @Nullable T resettable(Function<Field, Optional<T>> reader, @Nullable T inherited) {
+        return isGiven() ? reader.apply(this).orElse(null) : inherited;
+    }
+
     /** One number or a list of them, ascending and without repeats. */
     Optional<List<Integer>> integers(int min, int max) {
         List<Integer> values = nonEmptyItems().stream()

@@ -101,7 +101,7 @@ final class Flags {
         }
         int max = ServerArgs.PARALLEL_SIZES.contains(flag)
                 ? 256
-                : flag.equals(ServerArgs.MAX_NUM_SEQS) ? LoadsReader.MAX_CONCURRENCY : LoadsReader.MAX_TOKENS;
+                : flag.equals(ServerArgs.MAX_NUM_SEQS) ? Loads.MAX_CONCURRENCY : Workload.MAX_TOKENS;
         return ServerArgs.parseCount(text)
                 .filter(count -> count <= max)
                 .or(() -> field.integer(1, max))

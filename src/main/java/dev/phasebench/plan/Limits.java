@@ -5,6 +5,8 @@ import static java.util.Objects.requireNonNull;
 import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** Finds the set-ups that vLLM would refuse, or quietly cut short, before any of them is launched. */
 final class Limits {
@@ -13,8 +15,8 @@ final class Limits {
     static void check(Layer layer, Loads loads, List<Phase> phases) {
         conflict(layer.args()).ifPresent(message -> reject(layer, ServerArgs.MAX_BATCHED_TOKENS, message));
         Workload workload = loads.workload();
-        if (phases.contains(Phase.SWEEP) || phases.contains(Phase.CURVE)) {
-            checkLength(layer, "workload", workload.inputTokens(), workload.outputTokens());
+        if (Stream.of(Phase.SWEEP, Phase.CURVE, Phase.RATE).anyMatch(phases::contains)) {
+            checkLength(layer, "workload", longest(workload.inputTokens()), longest(workload.outputTokens()));
         }
         if (phases.contains(Phase.MATRIX)) {
             checkLength(
@@ -22,6 +24,13 @@ final class Limits {
                     "matrix",
                     Collections.max(loads.matrix().inputTokens()),
                     Collections.max(loads.matrix().outputTokens()));
+        }
+        if (phases.contains(Phase.OFFLINE)) {
+            checkLength(
+                    layer,
+                    "offline",
+                    loads.offline().inputTokens(),
+                    loads.offline().outputTokens());
         }
     }
 
@@ -39,6 +48,11 @@ final class Limits {
                     + " batched tokens must cover max-model-len; raise it to at least " + context);
         }
         return Optional.empty();
+    }
+
+    /** A file's own lengths are known only with a tokenizer. The rows that do not fit are then dropped. */
+    private static int longest(@Nullable Range lengths) {
+        return lengths == null ? 1 : lengths.max();
     }
 
     private static void checkLength(Layer layer, String section, int input, int output) {

@@ -1,19 +1,23 @@
 package dev.phasebench.plan;
 
-import java.util.Arrays;
+import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
-import java.util.function.Function;
+import java.util.TreeSet;
 import org.jspecify.annotations.Nullable;
 
 /** Reads the settings of the phases, which the plan gives at the top and a model may override key by key. */
 final class LoadsReader {
-    static final int MAX_CONCURRENCY = 16_384;
-    static final int MAX_TOKENS = 1 << 24;
+    private static final int MAX_RATE = 10_000;
+    private static final Duration LONGEST_RATE = Duration.ofHours(1);
 
-    /** What one level of the plan hands down to the next. */
-    record Settings(Loads loads, Grid grid) {
-        static final Settings DEFAULT = new Settings(Loads.DEFAULT, Grid.DEFAULT);
+    /**
+     * What one level of the plan hands down to the next.
+     *
+     * @param asked the workload without its default lengths
+     */
+    record Settings(Loads loads, Workload asked, Grid grid) {
+        static final Settings DEFAULT = new Settings(Loads.DEFAULT, WorkloadReader.UNSET, Grid.DEFAULT);
     }
 
     private record Measuring(Measure measure, int launches) {}
@@ -24,7 +28,8 @@ final class LoadsReader {
 
     static Settings read(Section section, Settings inherited) {
         Loads above = inherited.loads;
-        Workload workload = section.get("workload").section(keys -> workload(keys, above.workload()));
+        Workload asked = section.get("workload").section(keys -> WorkloadReader.read(keys, inherited.asked));
+        Workload workload = WorkloadReader.completed(asked);
         Measuring measuring = section.get("measure")
                 .section(keys -> new Measuring(
                         Measure.read(keys, above.measure()),
@@ -32,52 +37,54 @@ final class LoadsReader {
         Slo slo = section.get("slo").section(keys -> Slo.read(keys, above.slo(), workload));
         Sweep sweep = section.get("sweep")
                 .section(keys -> new Sweep(
-                        resettable(
-                                keys.get("concurrency"),
-                                field -> field.integer(1, MAX_CONCURRENCY),
-                                above.sweepConcurrency()),
-                        inherited.grid.overriddenBy(keys.get("grid"))));
-        List<Integer> curve = section.get("curve")
-                .section(keys ->
-                        keys.get("concurrency").integers(1, MAX_CONCURRENCY).orElse(above.curveConcurrency()));
-        Loads.Matrix matrix = section.get("matrix")
-                .section(keys -> new Loads.Matrix(
                         keys.get("concurrency")
-                                .integers(1, MAX_CONCURRENCY)
-                                .orElse(above.matrix().concurrency()),
-                        keys.get("input_tokens")
-                                .integers(1, MAX_TOKENS)
-                                .orElse(above.matrix().inputTokens()),
-                        keys.get("output_tokens")
-                                .integers(1, MAX_TOKENS)
-                                .orElse(above.matrix().outputTokens())));
-        return new Settings(
-                new Loads(workload, measuring.measure, measuring.launches, slo, sweep.concurrency, curve, matrix),
-                sweep.grid);
+                                .resettable(field -> field.integer(1, Loads.MAX_CONCURRENCY), above.sweepConcurrency()),
+                        inherited.grid.overriddenBy(keys.get("grid"))));
+        var loads = new Loads(
+                workload,
+                measuring.measure,
+                measuring.launches,
+                slo,
+                sweep.concurrency,
+                section.get("curve").section(keys -> concurrency(keys).orElse(above.curveConcurrency())),
+                section.get("matrix").section(keys -> matrix(keys, above.matrix())),
+                section.get("rate").section(keys -> rate(keys, above.rate())),
+                section.get("offline").section(keys -> offline(keys, above.offline())));
+        return new Settings(loads, asked, sweep.grid);
     }
 
-    private static Workload workload(Section keys, Workload above) {
-        return new Workload(
-                prompts(keys.get("prompts")).orElse(above.prompts()),
-                keys.get("input_tokens").integer(1, MAX_TOKENS).orElse(above.inputTokens()),
-                keys.get("output_tokens").integer(1, MAX_TOKENS).orElse(above.outputTokens()),
-                resettable(keys.get("temperature"), field -> field.number(0, 2), above.temperature()));
+    private static Optional<List<Integer>> concurrency(Section keys) {
+        return keys.get("concurrency").integers(1, Loads.MAX_CONCURRENCY);
     }
 
-    private static Optional<Workload.Prompts> prompts(Field field) {
-        return field.text().flatMap(name -> {
-            Optional<Workload.Prompts> kind = Arrays.stream(Workload.Prompts.values())
-                    .filter(prompts -> prompts.name().equalsIgnoreCase(name.strip()))
-                    .findFirst();
-            if (kind.isEmpty()) {
-                field.reject("expected text or random, not \"" + name + '"');
-            }
-            return kind;
-        });
+    private static Loads.Matrix matrix(Section keys, Loads.Matrix above) {
+        return new Loads.Matrix(
+                concurrency(keys).orElse(above.concurrency()),
+                keys.get("input_tokens").integers(1, Workload.MAX_TOKENS).orElse(above.inputTokens()),
+                keys.get("output_tokens").integers(1, Workload.MAX_TOKENS).orElse(above.outputTokens()));
     }
 
-    /** For a key whose default is "absent": an explicit null goes back to that. */
-    private static <T> @Nullable T resettable(Field field, Function<Field, Optional<T>> reader, @Nullable T inherited) {
-        return field.isGiven() ? reader.apply(field).orElse(null) : inherited;
+    private static Loads.Rate rate(Section keys, Loads.Rate above) {
+        var rates = new TreeSet<Double>();
+        for (Field item : keys.get("requests_per_second").nonEmptyItems()) {
+            item.number(0, MAX_RATE).ifPresent(rate -> {
+                if (rate < 0.01) {
+                    item.reject("a rate is at least 0.01 requests a second");
+                }
+                rates.add(rate);
+            });
+        }
+        Duration duration = keys.get("duration").duration().orElse(above.duration());
+        if (duration.compareTo(LONGEST_RATE) > 0) {
+            keys.get("duration").reject("each rate runs for at most 1h; shorten it");
+        }
+        return new Loads.Rate(rates.isEmpty() ? above.requestsPerSecond() : List.copyOf(rates), duration);
+    }
+
+    private static Loads.Offline offline(Section keys, Loads.Offline above) {
+        return new Loads.Offline(
+                keys.get("requests").integer(1, 1_000_000).orElse(above.requests()),
+                keys.get("input_tokens").integer(1, Workload.MAX_TOKENS).orElse(above.inputTokens()),
+                keys.get("output_tokens").integer(1, Workload.MAX_TOKENS).orElse(above.outputTokens()));
     }
 }

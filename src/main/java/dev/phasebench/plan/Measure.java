@@ -2,20 +2,22 @@ package dev.phasebench.plan;
 
 import static java.util.Objects.requireNonNullElse;
 
+import java.time.Duration;
 import java.util.Optional;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * When a point has been measured for long enough: at a precision, or else after fixed repeats.
+ * When a point has been measured for long enough: at a precision, after a duration, or else after fixed repeats.
  *
  * @param requests for each repeat; absent to let the concurrency decide
  */
 public record Measure(
         @Nullable Integer repeats,
         @Nullable Integer requests,
-        @Nullable Precision precision) {
-    static final Measure DEFAULT = new Measure(null, null, Precision.DEFAULT);
+        @Nullable Precision precision,
+        @Nullable Duration duration) {
+    static final Measure DEFAULT = new Measure(null, null, Precision.DEFAULT, null);
 
     private static final int DEFAULT_REPEATS = 3;
     private static final int DEFAULT_MIN_REQUESTS = 40;
@@ -23,7 +25,11 @@ public record Measure(
     private static final int REQUESTS_FOR_PERCENTILES = 100;
 
     public static Measure fixed(int repeats, int requests) {
-        return new Measure(repeats, requests, null);
+        return new Measure(repeats, requests, null, null);
+    }
+
+    public static Measure lasting(Duration duration) {
+        return new Measure(null, null, null, duration);
     }
 
     /** The keys of one kind of rule switch to it, and those that are not given are inherited. */
@@ -41,6 +47,7 @@ public record Measure(
             return new Measure(
                     repeats.integer(1, 1000).orElse(above.fixedRepeats()),
                     requests.isGiven() ? requests.integer(1, 1_000_000).orElse(null) : above.requests,
+                    null,
                     null);
         }
         if (precise.isEmpty()) {
@@ -57,7 +64,7 @@ public record Measure(
                     .reject("min_time (" + precision.minTime().toSeconds() + "s) is above max_time ("
                             + precision.maxTime().toSeconds() + "s); set both");
         }
-        return new Measure(null, null, precision);
+        return new Measure(null, null, precision, null);
     }
 
     /** This rule, for a point whose percentiles decide something. */
@@ -68,7 +75,8 @@ public record Measure(
                         null,
                         null,
                         new Precision(
-                                precision.share(), precision.minTime(), precision.maxTime(), REQUESTS_FOR_PERCENTILES));
+                                precision.share(), precision.minTime(), precision.maxTime(), REQUESTS_FOR_PERCENTILES),
+                        null);
     }
 
     public int fixedRepeats() {

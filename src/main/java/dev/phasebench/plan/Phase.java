@@ -4,24 +4,46 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
+import java.util.stream.Stream;
 
 /** The phases, in the order in which they run. */
 public enum Phase {
     SMOKE,
     SWEEP,
     CURVE,
-    MATRIX;
+    MATRIX,
+    RATE,
+    OFFLINE,
+    /** What {@code bench load} stores. No plan has it. */
+    LOAD;
 
-    /** The phase of that name, in any case. */
+    /** Those of a plan that names none. */
+    public static final List<Phase> DEFAULT = List.of(SMOKE, SWEEP, CURVE, MATRIX);
+
+    /** The phase of a plan that has that name, in any case. */
     public static Optional<Phase> named(String name) {
-        return Arrays.stream(values())
+        return planned()
                 .filter(phase -> phase.name().equalsIgnoreCase(name.strip()))
                 .findFirst();
     }
 
-    /** Every name, as users write it. */
+    /** Every name that a plan may give. */
     public static List<String> names() {
-        return Arrays.stream(values()).map(Phase::toString).toList();
+        return planned().map(Phase::toString).toList();
+    }
+
+    private static Stream<Phase> planned() {
+        return Arrays.stream(values()).filter(phase -> phase != LOAD);
+    }
+
+    /** Whether it runs on the winner alone, in a plan whose curve chooses one. */
+    public boolean followsWinner() {
+        return this == MATRIX || this == RATE;
+    }
+
+    /** Whether its points depend on what the other phase finds. */
+    public boolean buildsOn(Phase other) {
+        return other.compareTo(this) < 0 && other.compareTo(this == OFFLINE ? SWEEP : CURVE) <= 0;
     }
 
     @Override

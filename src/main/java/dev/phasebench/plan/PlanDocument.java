@@ -49,11 +49,19 @@ public record PlanDocument(Plan plan, StoredPlan stored, Path folder, Secrets se
     /** A run's own plan, with its secrets refilled from the plan file if that is still there. */
     public static PlanDocument restore(StoredPlan stored, List<String> assignments, Map<String, String> environment) {
         Secrets home = Secrets.of(environment);
+        if (stored.text().isEmpty()) {
+            return new PlanDocument(stored.plan(), stored, Path.of(""), home);
+        }
         Path file = stored.file() == null ? null : Path.of(home.fillHome(stored.file()));
         var origin = new Origin(
                 file, Path.of(home.fillHome(stored.folder())), stored.defaultName(), secretsIn(file, environment));
         var problems = new Problems("the stored plan");
         return build(JsonText.read(stored.text(), problems), origin, assignments, environment, problems);
+    }
+
+    /** Where a path of the plan's leads. */
+    public Path locate(String reference) {
+        return folder.resolve(secrets.fillHome(reference));
     }
 
     /** This document, with one more secret to keep out of everything. */

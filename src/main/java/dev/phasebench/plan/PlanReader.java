@@ -121,7 +121,7 @@ final class PlanReader {
     }
 
     private static List<Phase> phases(Field field) {
-        var phases = field.hasValue() ? EnumSet.noneOf(Phase.class) : EnumSet.allOf(Phase.class);
+        var phases = field.hasValue() ? EnumSet.noneOf(Phase.class) : EnumSet.copyOf(Phase.DEFAULT);
         for (Field item : field.nonEmptyItems()) {
             item.text()
                     .ifPresent(name -> Phase.named(name)

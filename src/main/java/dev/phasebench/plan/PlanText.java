@@ -1,15 +1,7 @@
 package dev.phasebench.plan;
 
-import static java.nio.charset.StandardCharsets.UTF_16;
-import static java.nio.charset.StandardCharsets.UTF_16BE;
-import static java.nio.charset.StandardCharsets.UTF_16LE;
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import java.io.IOException;
 import java.io.InputStream;
-import java.nio.ByteBuffer;
-import java.nio.charset.CharacterCodingException;
-import java.nio.charset.Charset;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
@@ -46,26 +38,10 @@ final class PlanText {
     }
 
     private static String decode(byte[] bytes) {
-        String text;
-        try {
-            text = charset(bytes).newDecoder().decode(ByteBuffer.wrap(bytes)).toString();
-        } catch (CharacterCodingException e) {
-            text = new String(bytes, Charset.forName("windows-1252"));
-        }
-        return text.replace(BYTE_ORDER_MARK, "")
+        return new String(bytes, Encodings.detect(bytes))
+                .replace(BYTE_ORDER_MARK, "")
                 .replace("\r\n", "\n")
                 .replace('\r', '\n')
                 .replace('\u00A0', ' ');
-    }
-
-    private static Charset charset(byte[] bytes) {
-        if (bytes.length < 2) {
-            return UTF_8;
-        }
-        int start = ByteBuffer.wrap(bytes).getChar();
-        if (start == 0xFFFE || start == 0xFEFF) {
-            return UTF_16;
-        }
-        return bytes[0] == 0 ? UTF_16BE : bytes[1] == 0 ? UTF_16LE : UTF_8;
     }
 }

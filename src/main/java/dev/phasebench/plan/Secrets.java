@@ -10,6 +10,7 @@ import java.util.function.UnaryOperator;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
+import tools.jackson.databind.JsonNode;
 
 /**
  * The values behind a plan's placeholders, {@code ${secret:NAME}}, {@code ${home}} and {@code ${user}}. Immutable.
@@ -137,8 +138,20 @@ public final class Secrets {
     /** These secrets, and one more to redact. */
     public Secrets knowing(Optional<String> secret) {
         var all = new HashMap<>(byPlaceholder);
-        secret.ifPresent(value -> all.put("", value));
+        secret.ifPresent(value -> all.put(Integer.toString(all.size()), value));
         return new Secrets(all, environment);
+    }
+
+    /** These secrets, and the values in a JSON tree whose keys give them away. */
+    public Secrets knowingThoseIn(JsonNode json) {
+        Secrets all = this;
+        for (var field : json.properties()) {
+            all = all.knowing(field.getValue().stringValueOpt().filter(value -> isSecret(field.getKey(), value)));
+        }
+        for (JsonNode child : json) {
+            all = all.knowingThoseIn(child);
+        }
+        return all;
     }
 
     private Optional<String> value(String placeholder, String name) {

@@ -11,6 +11,8 @@ import java.util.stream.Stream;
  * @param model a Hub id or a path, as the plan writes it
  */
 public record Setup(EngineSource engine, String model, ServerArgs args, Map<String, String> env) {
+    private static final int MIN_OPEN_LOOP_LIMIT = 16;
+
     /** The plan reader sees to it that every set-up has this flag. */
     public int maxNumSeqs() {
         return args.count(ServerArgs.MAX_NUM_SEQS).orElseThrow();
@@ -19,6 +21,11 @@ public record Setup(EngineSource engine, String model, ServerArgs args, Map<Stri
     /** How many requests can run at once. max-num-seqs counts for each data-parallel rank. */
     public int capacity() {
         return maxNumSeqs() * args.count(ServerArgs.DATA_PARALLEL).orElse(1);
+    }
+
+    /** The most requests that an open loop keeps open. More may as well wait in the client, as that counts too. */
+    public int openLoopLimit() {
+        return Math.max(MIN_OPEN_LOOP_LIMIT, 2 * capacity());
     }
 
     public int gpuCount() {

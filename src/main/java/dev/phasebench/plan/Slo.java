@@ -27,7 +27,9 @@ public record Slo(@JsonValue Map<String, Double> limitsMs) {
                 limits.compute(
                         column, (unused, inherited) -> field.number(0, MAX_MS).orElse(null));
             }
-            if (limits.containsKey(column) && column.matches(".*(tpot|itl).*") && workload.outputTokens() == 1) {
+            if (limits.containsKey(column)
+                    && column.matches(".*(tpot|itl).*")
+                    && Range.of(1).equals(workload.outputTokens())) {
                 field.reject(
                         "a reply of one token has no such figure; raise workload.output_tokens, or drop the limit");
             }

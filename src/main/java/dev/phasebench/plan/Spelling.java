@@ -12,7 +12,7 @@ public final class Spelling {
     private Spelling() {}
 
     /** The closest candidate within {@code maxEdits} single-character edits, whatever the case. */
-    static Optional<String> nearest(String word, Collection<String> candidates, int maxEdits) {
+    public static Optional<String> nearest(String word, Collection<String> candidates, int maxEdits) {
         var distance = new LevenshteinDistance(maxEdits);
         Function<String, Integer> edits =
                 candidate -> distance.apply(word.toLowerCase(Locale.ROOT), candidate.toLowerCase(Locale.ROOT));

@@ -1,5 +1,6 @@
 package dev.phasebench.plan;
 
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -10,8 +11,24 @@ import org.jspecify.annotations.Nullable;
  * @param text the plan as JSON, with {@code --set} applied
  */
 public record StoredPlan(@Nullable String file, String folder, String defaultName, String text) {
-    /** The plan, read without a look at this machine. */
+    /** For a run that only holds results of commands such as {@code bench load}. */
+    public static StoredPlan none(String name) {
+        return new StoredPlan(null, ".", name, "");
+    }
+
+    /** The plan, read without a look at this machine. It has no models if there is none. */
     public Plan plan() {
+        if (text.isEmpty()) {
+            return new Plan(
+                    defaultName,
+                    List.of(),
+                    List.of(),
+                    List.of(),
+                    new WeightsPolicy(false, null),
+                    null,
+                    null,
+                    List.of());
+        }
         var problems = new Problems("the stored plan");
         return PlanReader.read(JsonText.read(text, problems), defaultName, problems);
     }

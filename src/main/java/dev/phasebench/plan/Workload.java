@@ -1,22 +1,44 @@
 package dev.phasebench.plan;
 
+import static java.util.Objects.requireNonNullElse;
+
+import java.util.List;
 import java.util.Locale;
+import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The requests of a point. Both lengths are exact.
+ * The requests of a point.
  *
+ * @param file the path of the prompts, if they are a {@link Prompts#FILE}
+ * @param inputTokens of the whole prompt, template and prefix included; absent for a file's own lengths
+ * @param outputTokens absent for a file's own lengths
  * @param temperature absent for the model's own default
+ * @param prefixTokens how many tokens all prompts have in common after the template's start; absent for none
+ * @param extraBody a JSON object of fields for each request, in which a null takes one of ours away
  */
 public record Workload(
         Prompts prompts,
-        int inputTokens,
-        int outputTokens,
-        @Nullable Double temperature) {
+        @Nullable String file,
+        @Nullable Range inputTokens,
+        @Nullable Range outputTokens,
+        @Nullable Double temperature,
+        @Nullable Integer prefixTokens,
+        Api api,
+        @Nullable String extraBody) {
+
+    public static final int MAX_TOKENS = 1 << 24;
+    public static final int DEFAULT_INPUT_TOKENS = 2048;
+    public static final int DEFAULT_OUTPUT_TOKENS = 500;
+
+    /** The fields that {@code extraBody} may not have, as they decide what is measured and how. */
+    public static final List<String> OUR_FIELDS = List.of("model", "prompt", "messages", "stream", "n");
+
     /** What prompts are made of. */
     public enum Prompts {
         TEXT,
-        RANDOM;
+        RANDOM,
+        FILE;
 
         @Override
         public String toString() {
@@ -24,7 +46,55 @@ public record Workload(
         }
     }
 
+    /** The route that takes them. */
+    public enum Api {
+        COMPLETIONS,
+        CHAT;
+
+        @Override
+        public String toString() {
+            return name().toLowerCase(Locale.ROOT);
+        }
+    }
+
+    public Workload {
+        // A stored attempt may lack the key.
+        api = requireNonNullElse(api, Api.COMPLETIONS);
+    }
+
+    /** Completions of made-up prompts, with exact lengths. */
+    public static Workload of(Prompts prompts, int input, int output) {
+        return new Workload(prompts, null, Range.of(input), Range.of(output), null, null, Api.COMPLETIONS, null);
+    }
+
     public Workload withLengths(int input, int output) {
-        return new Workload(prompts, input, output, temperature);
+        return withLengths(Range.of(input), Range.of(output));
+    }
+
+    Workload withLengths(Range input, Range output) {
+        return new Workload(prompts, file, input, output, temperature, prefixTokens, api, extraBody);
+    }
+
+    /** This workload with the user's own words changed, as for storing. */
+    public Workload withTexts(UnaryOperator<String> change) {
+        return new Workload(
+                prompts,
+                file == null ? null : change.apply(file),
+                inputTokens,
+                outputTokens,
+                temperature,
+                prefixTokens,
+                api,
+                extraBody == null ? null : change.apply(extraBody));
+    }
+
+    /** The context that the longest request needs, as far as the lengths are set. */
+    public int longest() {
+        return (inputTokens == null ? 1 : inputTokens.max()) + (outputTokens == null ? 1 : outputTokens.max());
+    }
+
+    /** Whether prefix-cache hits belong to the workload. A file's rows often share a system prompt. */
+    public boolean sharesPrefixes() {
+        return prefixTokens != null || inputTokens == null;
     }
 }

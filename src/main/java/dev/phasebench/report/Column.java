@@ -4,9 +4,13 @@ import static java.util.stream.Collectors.joining;
 
 import dev.phasebench.phase.Objective;
 import dev.phasebench.plan.Phase;
+import dev.phasebench.plan.Range;
 import dev.phasebench.plan.ServerArgs;
 import dev.phasebench.plan.Slo;
+import dev.phasebench.plan.Workload;
+import dev.phasebench.result.Arrivals;
 import dev.phasebench.result.Attempt;
+import dev.phasebench.result.ClientFigures;
 import dev.phasebench.result.EngineFacts;
 import dev.phasebench.result.Figures;
 import dev.phasebench.result.Json;
@@ -18,6 +22,7 @@ import java.time.temporal.ChronoUnit;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Function;
+import java.util.function.ToDoubleFunction;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -71,25 +76,35 @@ record Column(String name, Type type, Function<Row, Optional<?>> value) {
 
     private static List<Column> setup() {
         return List.of(
-                always("max_num_seqs", Type.COUNT, row -> row.point().setup().maxNumSeqs()),
+                new Column("max_num_seqs", Type.NUMBER, row -> args(row).count(ServerArgs.MAX_NUM_SEQS)),
                 new Column(
                         "max_num_batched_tokens", Type.NUMBER, row -> args(row).count(ServerArgs.MAX_BATCHED_TOKENS)),
-                always(
+                new Column(
                         "tensor_parallel_size",
-                        Type.COUNT,
-                        row -> args(row).count(ServerArgs.TENSOR_PARALLEL).orElse(1)),
+                        Type.NUMBER,
+                        row -> Optional.of(args(row)
+                                        .count(ServerArgs.TENSOR_PARALLEL)
+                                        .orElse(1))
+                                .filter(size -> row.phase() != Phase.LOAD)),
                 always("server_args", Type.TEXT, row -> Json.MAPPER.writeValueAsString(SetupText.asJson(args(row)))));
     }
 
     private static List<Column> load() {
         return List.of(
                 always("concurrency", Type.COUNT, row -> row.point().concurrency()),
-                unknown("request_rate"),
-                always("input_tokens", Type.COUNT, row -> row.point().workload().inputTokens()),
-                always(
+                new Column(
+                        "request_rate",
+                        Type.NUMBER,
+                        row -> Optional.ofNullable(row.point().arrivals()).map(Arrivals::perSecond)),
+                length(
+                        "input_tokens",
+                        Workload::inputTokens,
+                        figures -> figures.totalTokenThroughput()
+                                - figures.outputThroughput().mean()),
+                length(
                         "output_tokens",
-                        Type.COUNT,
-                        row -> row.point().workload().outputTokens()),
+                        Workload::outputTokens,
+                        figures -> figures.outputThroughput().mean()),
                 figure("repeats", figures -> figures.repeatThroughputs().size()),
                 new Column("completed", Type.NUMBER, row -> measurement(row).map(Measurement::completed)),
                 new Column("failed", Type.NUMBER, row -> measurement(row).map(Measurement::failed)),
@@ -136,13 +151,19 @@ record Column(String name, Type type, Function<Row, Optional<?>> value) {
                 new Column(
                         "slo",
                         Type.TEXT,
-                        row -> figures(row)
-                                .filter(figures -> row.slo().hasLimits() && row.phase() != Phase.SMOKE)
-                                .map(figures -> new Objective(row.slo()).isMetBy(figures) ? "met" : "missed")));
+                        row -> new Objective(row.slo())
+                                .verdict(row.point(), row.outcome())
+                                .filter(verdict -> row.phase() != Phase.SMOKE)),
+                new Column(
+                        "client_p99_lag_ms",
+                        Type.NUMBER,
+                        row -> measurement(row).map(Measurement::client).map(ClientFigures::p99LagMs)));
     }
 
     private static Optional<Summary.Bounds> p99Interval(Row row) {
-        return figures(row).map(figures -> figures.e2elMs().intervals().get("p99"));
+        return figures(row)
+                .map(Figures::e2elMs)
+                .map(latency -> latency.intervals().get("p99"));
     }
 
     private static List<Column> server() {
@@ -170,7 +191,12 @@ record Column(String name, Type type, Function<Row, Optional<?>> value) {
                 always(
                         "engine",
                         Type.TEXT,
-                        row -> row.facts().simulates(row.point().setup()) ? "simulated" : "vllm"),
+                        row -> row.facts().simulates(row.point().setup())
+                                ? "simulated"
+                                : row.phase() == Phase.LOAD
+                                                && row.facts().engines().isEmpty()
+                                        ? "other"
+                                        : "vllm"),
                 new Column(
                         "engine_version",
                         Type.TEXT,
@@ -189,6 +215,17 @@ record Column(String name, Type type, Function<Row, Optional<?>> value) {
 
     private static Column figure(String name, Figure<Number> figure) {
         return new Column(name, Type.NUMBER, row -> figures(row).map(figure::of));
+    }
+
+    /** A length that is not exact is given as the mean that was measured. */
+    private static Column length(
+            String name, Function<Workload, @Nullable Range> asked, ToDoubleFunction<Figures> tokensPerSecond) {
+        return new Column(name, Type.NUMBER, row -> {
+            Range range = asked.apply(row.point().workload());
+            return range != null && range.min() == range.max()
+                    ? Optional.of(range.max())
+                    : figures(row).map(figures -> tokensPerSecond.applyAsDouble(figures) / figures.requestThroughput());
+        });
     }
 
     /** For a figure that no phase measures. */

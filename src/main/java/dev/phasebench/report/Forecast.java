@@ -113,10 +113,7 @@ public record Forecast(
                         .distinct()
                         .count())
                 .sum();
-        boolean winner = scope.phases().contains(Phase.MATRIX)
-                && standing.unfinished().stream().anyMatch(scope::includes)
-                && standing.left(Phase.MATRIX, scope) > 0;
-        return (int) kept + (winner ? 1 : 0);
+        return (int) kept + (standing.awaitsWinner(scope) ? 1 : 0) + standing.left(Phase.OFFLINE, scope);
     }
 
     /** The forecast in words. */

@@ -113,7 +113,11 @@ record Row(
                 .collect(toSet());
         return campaign.results().attempts().stream()
                 .filter(attempt -> !claimed.contains(attempt.id()))
-                .collect(groupingBy(Attempt::pointId, LinkedHashMap::new, Collectors.toList()))
+                // Each level of `bench load` is a result of its own, even if the same was run before.
+                .collect(groupingBy(
+                        attempt -> attempt.phase() == Phase.LOAD ? attempt.id() : attempt.pointId(),
+                        LinkedHashMap::new,
+                        Collectors.toList()))
                 .values()
                 .stream()
                 .flatMap(attempts -> unplanned(campaign.plan(), Outcome.of(attempts, any -> true, 1)).stream());

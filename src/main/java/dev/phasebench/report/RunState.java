@@ -113,7 +113,11 @@ public record RunState(
         return new RunState(
                 Json.FORMAT_VERSION,
                 campaign.plan().name(),
-                campaign.cells().anyMatch(cell -> results.facts().simulates(cell.setup())),
+                campaign.cells().anyMatch(cell -> results.facts().simulates(cell.setup()))
+                        || results.attempts().stream()
+                                .anyMatch(attempt -> attempt.phase() == Phase.LOAD
+                                        && attempt.facts()
+                                                .simulates(attempt.point().setup())),
                 running,
                 campaign.left(),
                 TimeLeft.of(campaign).toSeconds(),

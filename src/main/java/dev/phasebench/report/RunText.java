@@ -15,7 +15,6 @@ import dev.phasebench.result.Spending;
 import dev.phasebench.result.Units;
 import dev.phasebench.store.RunFolder;
 import java.nio.file.Path;
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -24,6 +23,9 @@ import java.util.stream.Stream;
 
 /** A run in words, for a terminal. */
 public final class RunText {
+    public static final String SIMULATED =
+            "SIMULATED: figures from the simulated engine say nothing about any real GPU.\n";
+
     private final Campaign campaign;
     private final RunState state;
     private final Path folder;
@@ -36,7 +38,8 @@ public final class RunText {
 
     /** What a run ends with. */
     public String summary() {
-        return paragraphs(List.of(winners(), commands(), withoutWinner(), failures(), bill(), totals()));
+        return paragraphs(List.of(
+                winners(), commands(), withoutWinner(), LoadTable.of(campaign).lines(), failures(), bill(), totals()));
     }
 
     /** PASS or FAIL for each target. */
@@ -77,6 +80,7 @@ public final class RunText {
                 winners(),
                 commands(),
                 finished ? withoutWinner() : List.of(),
+                LoadTable.of(campaign).lines(),
                 failures(),
                 bill(),
                 totals()));
@@ -92,8 +96,8 @@ public final class RunText {
                     winner.setup(),
                     Integer.toString(winner.concurrency()),
                     Units.tokenRate(figures.outputThroughput()),
-                    Units.millis(figures.e2elMs().p99()),
-                    Units.millis(figures.ttftMs().p99()));
+                    Units.millis(figures.e2el().p99()),
+                    Units.millis(figures.ttft().p99()));
         }
         return table.lines();
     }
@@ -132,9 +136,12 @@ public final class RunText {
                 .map(candidate -> switch (choice.kind()) {
                     case KEPT -> candidate.setup();
                     case BEST -> candidate.setup() + " conc=" + candidate.concurrency();
-                    case WINNER -> candidate.variant();
+                    case WINNER, RATE -> candidate.variant();
                 })
                 .collect(joining(", "));
+        if (choice.kind() == Choice.Kind.RATE) {
+            lines.add("rate: " + choice.reason());
+        }
         if (choice.tie()) {
             lines.add("tied as " + choice.kind() + " with: " + rivals);
         }
@@ -151,15 +158,14 @@ public final class RunText {
         if (time.wallS() == 0) {
             return List.of();
         }
-        return List.of("Time: " + seconds(time.wallS()) + " (download " + seconds(time.downloadS()) + ", launch "
-                + seconds(time.launchS()) + ", measuring " + seconds(time.measuringS()) + ", idle "
-                + seconds(time.idleS()) + ")."
+        return List.of("Time: " + Units.duration(time.wallS()) + " (download " + Units.duration(time.downloadS())
+                + ", launch "
+                + Units.duration(time.launchS()) + ", measuring " + Units.duration(time.measuringS()) + ", idle "
+                + Units.duration(time.idleS()) + ")."
                 + (state.cost() == null ? "" : " Cost: " + Units.money(state.cost()) + ".")
-                + (state.secondsLeft() == 0 ? "" : " About " + seconds((double) state.secondsLeft()) + " left."));
-    }
-
-    private static String seconds(double seconds) {
-        return Units.duration(Duration.ofMillis(Math.round(1000 * seconds)));
+                + (state.secondsLeft() == 0
+                        ? ""
+                        : " About " + Units.duration((double) state.secondsLeft()) + " left."));
     }
 
     private List<String> withoutWinner() {
@@ -202,7 +208,11 @@ public final class RunText {
     }
 
     private List<String> totals() {
-        long done = campaign.cells().filter(cell -> cell.is(Outcome.State.OK)).count();
+        long done = campaign.cells().filter(cell -> cell.is(Outcome.State.OK)).count()
+                + campaign.results().attempts().stream()
+                        .filter(attempt -> attempt.phase() == Phase.LOAD
+                                && attempt.figures().isPresent())
+                        .count();
         long blocked =
                 state.failures().stream().filter(RunState.Trouble::blocked).count();
         long left = state.pointsLeft() + blocked;
@@ -216,8 +226,6 @@ public final class RunText {
                 .filter(lines -> !lines.isEmpty())
                 .map(lines -> lines.stream().map(Units::oneLine).collect(joining("\n", "", "\n")))
                 .collect(joining("\n"));
-        return state.simulated()
-                ? "SIMULATED: figures from the simulated engine say nothing about any real GPU.\n\n" + text
-                : text;
+        return state.simulated() ? SIMULATED + "\n" + text : text;
     }
 }

@@ -5,6 +5,8 @@ import dev.phasebench.plan.ServerArgs;
 import dev.phasebench.plan.Setup;
 import dev.phasebench.plan.Target;
 import dev.phasebench.result.Json;
+import dev.phasebench.result.Point;
+import dev.phasebench.result.Units;
 import java.util.ArrayList;
 import java.util.List;
 import tools.jackson.databind.JsonNode;
@@ -36,6 +38,16 @@ public final class SetupText {
             }
         });
         return String.join(" ", words);
+    }
+
+    /** A point's load in a word, such as {@code conc=32}. */
+    public static String load(Point point) {
+        if (!point.needsServer()) {
+            return "offline";
+        }
+        return point.arrivals() == null
+                ? "conc=" + point.concurrency()
+                : "rate=" + Units.exact(point.arrivals().perSecond());
     }
 
     /** The flags as a plan's {@code args} would give them. */

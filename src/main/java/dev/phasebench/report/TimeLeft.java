@@ -1,5 +1,7 @@
 package dev.phasebench.report;
 
+import static java.util.Objects.requireNonNullElse;
+
 import dev.phasebench.phase.Campaign;
 import dev.phasebench.phase.Cell;
 import dev.phasebench.phase.Scope;
@@ -7,7 +9,9 @@ import dev.phasebench.phase.Standing;
 import dev.phasebench.plan.Loads;
 import dev.phasebench.plan.Phase;
 import dev.phasebench.plan.Precision;
+import dev.phasebench.plan.Range;
 import dev.phasebench.plan.Setup;
+import dev.phasebench.plan.Workload;
 import dev.phasebench.result.Attempt;
 import dev.phasebench.result.Launch;
 import dev.phasebench.result.Outcome;
@@ -26,6 +30,8 @@ public final class TimeLeft {
 
     /** Of a small model on one GPU, for a guess at a point of a fixed number of requests. */
     private static final double TOKENS_PER_SECOND_A_STREAM = 100;
+
+    private static final double OFFLINE_TOKENS_PER_SECOND = 4000;
 
     /** How many times min_time a point typically takes. A sweep point is refined, and takes twice that. */
     private static final double MIN_TIMES = 3;
@@ -65,7 +71,7 @@ public final class TimeLeft {
                                     : all.get(all.size() - 1).point().setup())
                     * recent.stream()
                             .map(Attempt::launch)
-                            .filter(Launch::ready)
+                            .filter(launch -> launch.ready() && launch.startupS() > 0)
                             .distinct()
                             .mapToDouble(Launch::startupS)
                             .average()
@@ -78,20 +84,24 @@ public final class TimeLeft {
     private static long launches(Standing standing, Scope scope, @Nullable Setup underWay) {
         long setups = standing.cells()
                 .filter(cell -> cell.is(Outcome.State.PENDING) && scope.includes(cell.phase(), cell.target()))
-                .filter(cell -> !cell.setup().equals(underWay))
+                .filter(cell -> cell.point().needsServer() && !cell.setup().equals(underWay))
                 .map(Cell::setup)
                 .distinct()
                 .count();
-        boolean winner = scope.phases().contains(Phase.MATRIX)
-                && standing.unfinished().stream().anyMatch(scope::includes)
-                && standing.left(Phase.MATRIX, scope) > 0;
-        return (setups + (winner ? 1 : 0)) * standing.model().loads().launches();
+        return (setups + (standing.awaitsWinner(scope) ? 1 : 0) + standing.left(Phase.OFFLINE, scope))
+                * standing.model().loads().launches();
     }
 
     private static double guess(Phase phase, Loads loads) {
         Precision precision = loads.measure().precision();
         if (phase == Phase.SMOKE) {
             return SMOKE_S;
+        }
+        if (phase == Phase.RATE) {
+            return loads.rate().duration().toMillis() / 1000.0;
+        }
+        if (phase == Phase.OFFLINE) {
+            return (double) loads.offline().requests() * loads.offline().outputTokens() / OFFLINE_TOKENS_PER_SECOND;
         }
         if (precision != null) {
             return Math.min(
@@ -101,7 +111,8 @@ public final class TimeLeft {
         }
         int streams = loads.curveConcurrency().get(loads.curveConcurrency().size() / 2);
         return (2 + (double) loads.measure().totalRequests(streams) / streams)
-                * loads.workload().outputTokens()
+                * requireNonNullElse(loads.workload().outputTokens(), Range.of(Workload.DEFAULT_OUTPUT_TOKENS))
+                        .max()
                 / TOKENS_PER_SECOND_A_STREAM;
     }
 }

@@ -42,6 +42,12 @@ public record Attempt(
         if (figures == null) {
             return false;
         }
+        if (wanted.duration() != null) {
+            return measure.duration() != null && measure.duration().compareTo(wanted.duration()) >= 0;
+        }
+        if (!point.needsServer()) {
+            return true;
+        }
         if (asked == null) {
             return figures.repeatThroughputs().size() >= wanted.fixedRepeats()
                     && measurement.completed() + measurement.failed() >= wanted.totalRequests(point.concurrency());

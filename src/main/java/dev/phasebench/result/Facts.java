@@ -77,6 +77,14 @@ public record Facts(
                 merged(revisions, newer.revisions));
     }
 
+    /** Only what bears on one point. */
+    public Facts about(Point point) {
+        Facts own = about(point.setup());
+        var file = new TreeMap<>(contents);
+        file.keySet().removeIf(reference -> !reference.equals(point.workload().file()));
+        return new Facts(own.engines, gpus, merged(own.contents, file), own.revisions);
+    }
+
     /** Only what bears on one set-up. */
     public Facts about(Setup setup) {
         var ownEngine = new TreeMap<>(engines);

@@ -1,10 +1,13 @@
 package dev.phasebench.result;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.phasebench.plan.Slo;
 import dev.phasebench.stats.Estimate;
 import dev.phasebench.stats.Summary;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Function;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -12,6 +15,7 @@ import org.jspecify.annotations.Nullable;
  * A point's steady state. docs/method.md has each formula. Throughputs are per second.
  *
  * @param repeatThroughputs the output throughput of each repeat
+ * @param ttftMs absent for an offline point, and likewise {@code e2elMs}
  * @param tpotMs absent when no request had a second token, and likewise {@code itlMs}
  */
 public record Figures(
@@ -20,10 +24,10 @@ public record Figures(
         Estimate outputThroughput,
         List<Double> repeatThroughputs,
         double totalTokenThroughput,
-        Summary ttftMs,
+        @Nullable Summary ttftMs,
         @Nullable Summary tpotMs,
         @Nullable Summary itlMs,
-        Summary e2elMs,
+        @Nullable Summary e2elMs,
         ServerFigures server) {
     /** Takes one of {@link Slo#COLUMNS}. */
     public Optional<Latency> latency(String column) {
@@ -37,6 +41,16 @@ public record Figures(
                         known.get(statistic),
                         known.count(),
                         known.intervals().get(statistic)));
+    }
+
+    /** Only for a point that had a server. */
+    public Summary ttft() {
+        return requireNonNull(ttftMs);
+    }
+
+    /** Only for a point that had a server. */
+    public Summary e2el() {
+        return requireNonNull(e2elMs);
     }
 
     /** Each launch counts as one repeat. The server's figures are those of the last. */
@@ -53,16 +67,17 @@ public record Figures(
                         .mapToDouble(Figures::totalTokenThroughput)
                         .average()
                         .orElseThrow(),
-                across(launches.stream().map(Figures::ttftMs)).orElseThrow(),
-                across(launches.stream().flatMap(launch -> Stream.ofNullable(launch.tpotMs)))
-                        .orElse(null),
-                across(launches.stream().flatMap(launch -> Stream.ofNullable(launch.itlMs)))
-                        .orElse(null),
-                across(launches.stream().map(Figures::e2elMs)).orElseThrow(),
+                across(launches, Figures::ttftMs),
+                across(launches, Figures::tpotMs),
+                across(launches, Figures::itlMs),
+                across(launches, Figures::e2elMs),
                 launches.get(launches.size() - 1).server);
     }
 
-    private static Optional<Summary> across(Stream<Summary> summaries) {
-        return Optional.of(summaries.toList()).filter(all -> !all.isEmpty()).map(Summary::across);
+    private static @Nullable Summary across(List<Figures> launches, Function<Figures, @Nullable Summary> latency) {
+        List<Summary> known = launches.stream()
+                .flatMap(launch -> Stream.ofNullable(latency.apply(launch)))
+                .toList();
+        return known.isEmpty() ? null : Summary.across(known);
     }
 }

@@ -3,6 +3,8 @@ package dev.phasebench.result;
 import static java.util.Objects.requireNonNull;
 
 import java.util.List;
+import java.util.Optional;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -11,6 +13,7 @@ import org.jspecify.annotations.Nullable;
  * @param completed sampled requests that succeeded
  * @param failed requests that failed, sampled or not
  * @param loadS how long the server was under the load, warm-up and tail included
+ * @param client absent where our own client did not put the load on in real time
  */
 public record Measurement(
         int completed,
@@ -19,7 +22,8 @@ public record Measurement(
         @Nullable Failure failure,
         List<Warning> warnings,
         @Nullable Stop stop,
-        @Nullable Double loadS) {
+        @Nullable Double loadS,
+        @Nullable ClientFigures client) {
     public Measurement {
         if ((figures == null) == (failure == null)) {
             throw new IllegalArgumentException("a measurement has either figures or a failure");
@@ -28,11 +32,27 @@ public record Measurement(
 
     /** For a failure that came before any request. */
     public static Measurement of(Failure failure) {
-        return new Measurement(0, 0, null, failure, List.of(), null, null);
+        return new Measurement(0, 0, null, failure, List.of(), null, null, null);
     }
 
     public Measurement failedBy(Failure cause) {
-        return new Measurement(completed, failed, null, cause, List.of(), null, loadS);
+        return new Measurement(completed, failed, null, cause, List.of(), null, loadS, client);
+    }
+
+    public Measurement withClient(ClientFigures pressure, Optional<Warning> doubt) {
+        return new Measurement(
+                completed,
+                failed,
+                figures,
+                failure,
+                Stream.concat(warnings.stream(), doubt.stream()).toList(),
+                stop,
+                loadS,
+                pressure);
+    }
+
+    public boolean warns(Warning.Kind kind) {
+        return warnings.stream().anyMatch(warning -> warning.kind() == kind);
     }
 
     /** One point's successful measurements on several launches, as one. */
@@ -53,6 +73,7 @@ public record Measurement(
                         .distinct()
                         .toList(),
                 launches.stream().anyMatch(launch -> launch.stop == Stop.TIME_UP) ? Stop.TIME_UP : last.stop,
-                last.loadS);
+                last.loadS,
+                last.client);
     }
 }

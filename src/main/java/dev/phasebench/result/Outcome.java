@@ -101,6 +101,11 @@ public record Outcome(
         return state == State.OK && measurement != null ? Optional.ofNullable(measurement.figures()) : Optional.empty();
     }
 
+    /** Whether it has figures, but of a server that fell behind an open loop. */
+    public boolean isOverloaded() {
+        return measurement != null && measurement.warns(Warning.Kind.OVERLOADED);
+    }
+
     /** Whether this launch has given the point all that it can. */
     public boolean isDoneWith(Launch launch) {
         return counted.stream().anyMatch(attempt -> attempt.launch().log().equals(launch.log()));

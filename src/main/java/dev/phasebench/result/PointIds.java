@@ -45,10 +45,23 @@ public final class PointIds {
                 .put("method", METHOD_VERSION)
                 .put("setup", of(point.setup()))
                 .put("prompts", workload.prompts().toString())
-                .put("input_tokens", workload.inputTokens())
-                .put("output_tokens", workload.outputTokens())
                 .put("concurrency", point.concurrency());
+        Optional.ofNullable(workload.inputTokens()).ifPresent(tokens -> load.set("input_tokens", tokens.toJson()));
+        Optional.ofNullable(workload.outputTokens()).ifPresent(tokens -> load.set("output_tokens", tokens.toJson()));
         Optional.ofNullable(workload.temperature()).ifPresent(temperature -> load.put("temperature", temperature));
+        Optional.ofNullable(workload.file())
+                .ifPresent(file -> load.put("file", facts.contents().getOrDefault(file, file)));
+        Optional.ofNullable(workload.prefixTokens()).ifPresent(tokens -> load.put("prefix_tokens", tokens));
+        Optional.ofNullable(workload.extraBody())
+                .flatMap(JsonText::parseObject)
+                .ifPresent(body -> load.set("extra_body", body));
+        Optional.ofNullable(point.arrivals())
+                .ifPresent(arrivals ->
+                        load.put("request_rate", arrivals.perSecond()).put("burstiness", arrivals.burstiness()));
+        Optional.ofNullable(point.offline()).ifPresent(offline -> load.put("offline", offline));
+        if (workload.api() != Workload.Api.COMPLETIONS) {
+            load.put("api", workload.api().toString());
+        }
         return "p" + new Fingerprint().add(load).hex(DIGITS);
     }
 

@@ -1,25 +1,33 @@
 package dev.phasebench.result;
 
-import java.util.Arrays;
+import java.util.stream.DoubleStream;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
  * One request as the client saw it. Times are nanoseconds on one monotonic clock. The arrays are never changed.
  *
+ * @param scheduledNanos when it was due; in a closed loop, when it was sent
  * @param chunkNanos when each chunk that carried output arrived
  * @param chunkTokens how many tokens each of those carried, by the server's usage
  * @param promptTokens by the server's usage; absent if it sent none
+ * @param estimated whether the server sent no usage, so that both counts are our own
  * @param error absent if the request succeeded
+ * @param text the output, if it was asked for
  */
 @SuppressWarnings("ArrayRecordComponent") // A point can hold millions of chunks: too many to box.
 public record RequestRecord(
+        long scheduledNanos,
         long sentNanos,
         long endedNanos,
         long[] chunkNanos,
         int[] chunkTokens,
         @Nullable Integer promptTokens,
+        boolean estimated,
         @Nullable String finishReason,
-        @Nullable String error) {
+        @Nullable String error,
+        @Nullable String text) {
+
     /** The error of a request that we gave up ourselves. It is no failure of the server's. */
     public static final String CANCELLED = "cancelled";
 
@@ -32,7 +40,16 @@ public record RequestRecord(
     }
 
     public int outputTokens() {
-        return Arrays.stream(chunkTokens).sum();
+        int total = 0;
+        for (int tokens : chunkTokens) {
+            total += tokens;
+        }
+        return total;
+    }
+
+    /** How long it waited in the client. */
+    public long queuedNanos() {
+        return sentNanos - scheduledNanos;
     }
 
     /** Only for a request that had output, as every successful one did. */
@@ -45,7 +62,41 @@ public record RequestRecord(
         return chunkNanos[chunkNanos.length - 1] - sentNanos;
     }
 
+    /** Only for a request that had more than one token. */
+    public double tpotNanos() {
+        return (double) (e2elNanos() - ttftNanos()) / (outputTokens() - 1);
+    }
+
+    /** The wait between each two chunks. */
+    public DoubleStream gapNanos() {
+        return IntStream.range(1, chunkNanos.length).mapToDouble(chunk -> chunkNanos[chunk] - chunkNanos[chunk - 1]);
+    }
+
     public RequestRecord withError(String newError) {
-        return new RequestRecord(sentNanos, endedNanos, chunkNanos, chunkTokens, promptTokens, finishReason, newError);
+        return new RequestRecord(
+                scheduledNanos,
+                sentNanos,
+                endedNanos,
+                chunkNanos,
+                chunkTokens,
+                promptTokens,
+                estimated,
+                finishReason,
+                newError,
+                text);
+    }
+
+    public RequestRecord scheduledAt(long nanos) {
+        return new RequestRecord(
+                nanos,
+                sentNanos,
+                endedNanos,
+                chunkNanos,
+                chunkTokens,
+                promptTokens,
+                estimated,
+                finishReason,
+                error,
+                text);
     }
 }

@@ -11,7 +11,11 @@ public enum Stop {
     /** It was precise enough to show that it loses, and so was not refined. */
     BEATEN,
     /** It reached max_time before its precision. */
-    TIME_UP;
+    TIME_UP,
+    /** It ran for its duration. */
+    DURATION,
+    /** The server had fallen so far behind the arrivals that going on would show nothing new. */
+    OVERLOADED;
 
     @Override
     public String toString() {

@@ -1,6 +1,7 @@
 package dev.phasebench.result;
 
 import dev.phasebench.stats.Estimate;
+import java.math.BigDecimal;
 import java.time.Duration;
 import java.util.Locale;
 
@@ -19,7 +20,10 @@ public final class Units {
     }
 
     public static String duration(Duration duration) {
-        double seconds = duration.toMillis() / 1000.0;
+        return duration(duration.toMillis() / 1000.0);
+    }
+
+    public static String duration(double seconds) {
         return seconds >= 120
                 ? String.format(Locale.ROOT, "%.1f min", seconds / 60)
                 : String.format(Locale.ROOT, seconds >= 10 ? "%.0f s" : "%.1f s", seconds);
@@ -45,6 +49,11 @@ public final class Units {
     public static String tokenRate(Estimate rate) {
         Double halfWidth = rate.halfWidth();
         return number(rate.mean()) + " tok/s" + (halfWidth == null ? "" : " ±" + percent(halfWidth / rate.mean()));
+    }
+
+    /** With all its digits and no exponent, such as {@code 4} or {@code 0.25}. */
+    public static String exact(double value) {
+        return BigDecimal.valueOf(value).stripTrailingZeros().toPlainString();
     }
 
     /** Such as {@code 1 point} or {@code 2 points}. */

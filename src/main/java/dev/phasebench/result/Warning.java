@@ -16,7 +16,11 @@ public record Warning(Kind kind, String detail) {
         CLIENT_LIMITED,
         OTHER_TRAFFIC,
         NOT_CONVERGED,
-        FEW_SAMPLES;
+        FEW_SAMPLES,
+        OVERLOADED,
+        ESTIMATED_TOKENS,
+        DROPPED_PROMPTS,
+        REPEATED_PROMPTS;
 
         @Override
         public String toString() {

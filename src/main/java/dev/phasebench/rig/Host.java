@@ -52,12 +52,21 @@ public final class Host {
 
     /** Refuses a load that would run out of file descriptors, which would look like the server's failure. */
     public static void checkOpenFileLimit(int streams) {
-        // Java has already raised the soft limit as far as it goes.
-        if (ManagementFactory.getOperatingSystemMXBean() instanceof UnixOperatingSystemMXBean unix
-                && unix.getMaxFileDescriptorCount() < streams + SPARE_FILES) {
+        if (streams > streamsPossible()) {
             throw new SurroundingsException("a concurrency of " + streams + " needs more open files than the limit of "
-                    + unix.getMaxFileDescriptorCount() + ". Raise it with `ulimit -n " + 2 * (streams + SPARE_FILES)
-                    + "`.");
+                    + openFileLimit() + ". Raise it with `ulimit -n " + 2 * (streams + SPARE_FILES) + "`.");
         }
+    }
+
+    /** How many connections the limit on open files leaves room for. */
+    public static int streamsPossible() {
+        return (int) Math.max(1, Math.min(Integer.MAX_VALUE, openFileLimit() - SPARE_FILES));
+    }
+
+    /** Java has already raised the soft limit as far as it goes. */
+    private static long openFileLimit() {
+        return ManagementFactory.getOperatingSystemMXBean() instanceof UnixOperatingSystemMXBean unix
+                ? unix.getMaxFileDescriptorCount()
+                : Long.MAX_VALUE;
     }
 }

@@ -11,6 +11,7 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;
+import org.apache.commons.io.FileUtils;
 
 /** Fingerprints a local model or file, so that its results follow its content and not its path. */
 public final class LocalContent {
@@ -34,6 +35,20 @@ public final class LocalContent {
         } catch (IOException | UncheckedIOException e) {
             throw new SurroundingsException(
                     "cannot read " + reference + " (" + e.getMessage() + "). Check its permissions.", e);
+        }
+    }
+
+    /** For a file of prompts, of which every byte counts. A checksum is quick enough for hundreds of megabytes. */
+    public static Optional<String> fingerprintWhole(Path file) {
+        if (!Files.isRegularFile(file)) {
+            return Optional.empty();
+        }
+        try {
+            return Optional.of("sha256:"
+                    + of(file).add(FileUtils.checksumCRC32(file.toFile())).hex(32));
+        } catch (IOException e) {
+            throw new SurroundingsException(
+                    "cannot read " + file + " (" + e.getMessage() + "). Check its permissions.", e);
         }
     }
 

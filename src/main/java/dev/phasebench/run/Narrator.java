@@ -80,11 +80,11 @@ final class Narrator {
 
     /** What sets the cell apart within its phase. */
     static String load(Cell cell) {
-        String concurrency = "conc=" + cell.point().concurrency();
+        String concurrency = SetupText.load(cell.point());
         Workload workload = cell.point().workload();
         return switch (cell.phase()) {
-            case SMOKE, CURVE -> concurrency;
-            case SWEEP -> SetupText.label(cell.target(), cell.setup()) + " " + concurrency;
+            case SMOKE, CURVE, RATE, LOAD -> concurrency;
+            case SWEEP, OFFLINE -> SetupText.label(cell.target(), cell.setup()) + " " + concurrency;
             case MATRIX -> concurrency + " in=" + workload.inputTokens() + " out=" + workload.outputTokens();
         };
     }
@@ -92,13 +92,15 @@ final class Narrator {
     /** What came of an attempt, given where its point stands now. */
     String result(Attempt attempt, boolean willRetry) {
         return attempt.figures()
-                .map(figures ->
-                        (attempt.phase() == Phase.SMOKE ? "PASS, " : "") + Units.tokenRate(figures.outputThroughput())
-                                + ", p99 " + Units.millis(figures.e2elMs().p99())
-                                + (attempt.facts().simulates(attempt.point().setup()) ? " (simulated)" : "")
-                                + attempt.measurement().warnings().stream()
-                                        .map(warning -> "; warning: " + warning)
-                                        .collect(joining()))
+                .map(figures -> (attempt.phase() == Phase.SMOKE ? "PASS, " : "")
+                        + Units.tokenRate(figures.outputThroughput())
+                        + figures.latency("p99_e2el_ms")
+                                .map(p99 -> ", p99 " + Units.millis(p99.ms()))
+                                .orElse("")
+                        + (attempt.facts().simulates(attempt.point().setup()) ? " (simulated)" : "")
+                        + attempt.measurement().warnings().stream()
+                                .map(warning -> "; warning: " + warning)
+                                .collect(joining()))
                 .orElseGet(() -> (willRetry ? "will try again after " : "FAIL, ")
                         + attempt.failure().orElseThrow().describe() + " Log: "
                         + store.folder().root().resolve(attempt.launch().log()));
@@ -110,7 +112,7 @@ final class Narrator {
         finalChoices(after).filter(choice -> !known.contains(choice)).forEach(choice -> {
             Cell cell = choice.chosen();
             say("[" + choice.kind() + "] " + cell.target().label() + " " + SetupText.label(cell.target(), cell.setup())
-                    + " conc=" + cell.point().concurrency() + ": " + choice.reason()
+                    + " " + SetupText.load(cell.point()) + ": " + choice.reason()
                     + (choice.kind() == Choice.Kind.WINNER
                                     && after.standings().stream()
                                             .anyMatch(standing ->
@@ -126,7 +128,6 @@ final class Narrator {
     private static Stream<Choice> finalChoices(Campaign campaign) {
         return campaign.standings().stream()
                 .flatMap(standing -> standing.choices().stream()
-                        .filter(choice -> choice.kind() != Choice.Kind.WINNER
-                                || standing.unfinished().stream().noneMatch(campaign.scope()::includes)));
+                        .filter(choice -> choice.kind() != Choice.Kind.WINNER || standing.isDecided(campaign.scope())));
     }
 }

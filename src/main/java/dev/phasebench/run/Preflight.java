@@ -10,8 +10,8 @@ import dev.phasebench.plan.Phase;
 import dev.phasebench.plan.PlanDocument;
 import dev.phasebench.plan.PlanException;
 import dev.phasebench.plan.Secrets;
-import dev.phasebench.plan.Setup;
 import dev.phasebench.plan.Target;
+import dev.phasebench.plan.Workload;
 import dev.phasebench.result.Facts;
 import dev.phasebench.result.Json;
 import dev.phasebench.result.Outcome;
@@ -20,6 +20,7 @@ import dev.phasebench.result.Units;
 import dev.phasebench.rig.Gpus;
 import dev.phasebench.rig.Host;
 import dev.phasebench.rig.LocalContent;
+import dev.phasebench.workload.PromptFiles;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
@@ -29,7 +30,7 @@ import java.util.stream.Stream;
 public final class Preflight {
     private Preflight() {}
 
-    /** What the machine shows before any launch: its GPUs, and the content of local models. */
+    /** What the machine shows before any launch: its GPUs, and the content of local models and prompts. */
     public static Facts observe(PlanDocument document, Gpus gpus) {
         var contents = new TreeMap<String, String>();
         document.plan().targets().stream()
@@ -39,6 +40,11 @@ public final class Preflight {
                 .forEach(reference -> LocalContent.fingerprint(
                                 document.folder(), document.secrets().fillHome(reference))
                         .ifPresent(content -> contents.put(reference, content)));
+        document.plan().models().stream()
+                .flatMap(model -> Stream.ofNullable(model.loads().workload().file()))
+                .distinct()
+                .forEach(file -> LocalContent.fingerprintWhole(document.locate(file))
+                        .ifPresent(content -> contents.put(file, content)));
         return new Facts(Map.of(), gpus.models(), contents, Map.of());
     }
 
@@ -74,23 +80,45 @@ public final class Preflight {
                         }));
     }
 
+    /** Reads each file of prompts that is still needed, and refuses one with a bad row. */
+    public static PromptFiles checkPrompts(Campaign campaign, PlanDocument document) {
+        var files = new PromptFiles(document::locate);
+        List<Target> left = targetsLeft(campaign);
+        campaign.plan().models().stream()
+                .filter(model -> model.targets().stream().anyMatch(left::contains))
+                .flatMap(model -> Stream.ofNullable(model.loads().workload().file()))
+                .forEach(files::get);
+        return files;
+    }
+
     /** Refuses surroundings in which the points that are left could not be measured. */
     static void checkSurroundings(Campaign campaign, Secrets secrets) {
         for (Target target : targetsLeft(campaign)) {
-            List<String> missing =
-                    secrets.missingFrom(Json.MAPPER.writeValueAsString(List.of(target.setups(), target.options())));
+            List<Workload> workloads = campaign.plan().models().stream()
+                    .filter(model -> model.targets().contains(target))
+                    .map(model -> model.loads().workload())
+                    .toList();
+            List<String> missing = secrets.missingFrom(
+                    Json.MAPPER.writeValueAsString(List.of(target.setups(), target.options(), workloads)));
             if (!missing.isEmpty()) {
                 throw new SurroundingsException(target.label() + " needs " + String.join(" and ", missing)
                         + ", and a run never stores secrets. Export it, or give the plan file that holds it.");
             }
             int largestAsked = campaign.cells()
-                    .filter(cell -> cell.target().equals(target) && cell.is(Outcome.State.PENDING))
+                    .filter(cell -> cell.target().equals(target)
+                            && cell.is(Outcome.State.PENDING)
+                            && cell.point().needsServer())
                     .mapToInt(cell -> cell.point().concurrency())
                     .max()
                     .orElse(0);
             Host.checkOpenFileLimit(Math.max(
                     largestAsked,
-                    target.setups().stream().mapToInt(Setup::capacity).max().orElseThrow()));
+                    target.setups().stream()
+                            .mapToInt(setup -> campaign.plan().phases().contains(Phase.RATE)
+                                    ? setup.openLoopLimit()
+                                    : setup.capacity())
+                            .max()
+                            .orElseThrow()));
         }
     }
 

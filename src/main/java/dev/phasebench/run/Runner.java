@@ -1,5 +1,7 @@
 package dev.phasebench.run;
 
+import static java.util.Objects.requireNonNullElse;
+
 import dev.phasebench.engine.Engine;
 import dev.phasebench.engine.LaunchException;
 import dev.phasebench.engine.Server;
@@ -13,9 +15,11 @@ import dev.phasebench.result.Attempt;
 import dev.phasebench.result.Cause;
 import dev.phasebench.result.Failure;
 import dev.phasebench.result.Launch;
+import dev.phasebench.result.Measurement;
 import dev.phasebench.result.Outcome;
 import dev.phasebench.result.PointIds;
 import dev.phasebench.result.SurroundingsException;
+import dev.phasebench.result.Trace;
 import dev.phasebench.result.Units;
 import dev.phasebench.store.RunFolder;
 import dev.phasebench.store.Store;
@@ -62,12 +66,17 @@ final class Runner {
 
     /** Measures all that is wanted of the next model, and returns whether there was one. */
     boolean finishModel(RunListener listener) {
-        Optional<String> model = next().map(cell -> cell.target().model());
-        for (Optional<Cell> next = next();
+        Optional<Cell> first = next();
+        Optional<String> model = first.map(cell -> cell.target().model());
+        for (Optional<Cell> next = first;
                 next.isPresent() && next.get().target().model().equals(model.orElseThrow());
                 next = next()) {
             checkpoint();
-            serve(next.get(), listener);
+            if (next.get().is(Outcome.State.PENDING) && !next.get().point().needsServer()) {
+                runOffline(next.get());
+            } else {
+                serve(next.get(), listener);
+            }
         }
         return model.isPresent();
     }
@@ -114,24 +123,62 @@ final class Runner {
         }
     }
 
+    private void runOffline(Cell cell) {
+        Consumer<String> about = narrator.about(cell, ledger.campaign());
+        Consumer<String> say = text -> about.accept(Narrator.load(cell) + " " + text);
+        String logPath = RunFolder.logPath(cell.phase(), cell.target(), ids.next());
+        var log = new Engine.Log(logPath, line -> store.log(logPath, line));
+        Instant startedAt = clock.now().toInstant();
+        Engine.Batch batch;
+        try (var launching = startLaunch(cell, log, about)) {
+            batch = engine.runOffline(
+                    cell.point(),
+                    ledger.facts().pin(cell.setup()),
+                    weights.options(cell.target(), cell.setup()),
+                    log,
+                    say);
+        } catch (LaunchException e) {
+            batch = new Engine.Batch(e.launch(), null, Measurement.of(e.failure()));
+        }
+        Measurement measurement = batch.measurement();
+        time.creditMeasuring(requireNonNullElse(measurement.loadS(), 0.0));
+        Optional<Failure> failure = Optional.ofNullable(measurement.failure());
+        // As with a launch, a shutdown is no failure of the point.
+        failure.ifPresent(unused -> clock.sleep(Duration.ZERO));
+        Optional.ofNullable(batch.facts()).ifPresent(facts -> factCheck.confirm(cell.setup(), facts));
+        boolean willRetry = record(
+                cell,
+                batch.launch(),
+                startedAt,
+                new Meter.Reading(measurement, Trace.EMPTY),
+                result -> say.accept("-> " + result));
+        failure.ifPresent(known -> waitOut(known.cause(), willRetry, say));
+    }
+
     private Server launch(Cell cell, Engine.Log log, Consumer<String> say) throws LaunchException {
+        try (var launching = startLaunch(cell, log, say)) {
+            return engine.launch(
+                    ledger.facts().pin(cell.setup()), weights.options(cell.target(), cell.setup()), log, say);
+        }
+    }
+
+    /** Gets the weights, and then counts the time as a launch's. */
+    private TimeBook.Entry startLaunch(Cell cell, Engine.Log log, Consumer<String> say) throws LaunchException {
         Optional<Failure> noWeights = weights.provide(cell.target(), cell.setup());
         if (noWeights.isPresent()) {
             log.lines().accept(noWeights.get().describe());
             throw new LaunchException(Launch.failed(List.of(), log.path(), 0), noWeights.get());
         }
         say.accept("launching " + SetupText.label(cell.target(), cell.setup()));
-        try (var launching = time.enter(TimeBook.Use.LAUNCH)) {
-            return engine.launch(
-                    ledger.facts().pin(cell.setup()), weights.options(cell.target(), cell.setup()), log, say);
-        }
+        return time.enter(TimeBook.Use.LAUNCH);
     }
 
     /** Targets of other names may have the very same set-up. */
     private Optional<Cell> wantedOn(Setup setup, Server server) {
         PointIds names = ledger.campaign().results().ids();
         return ledger.campaign().wanted().stream()
-                .filter(cell -> names.of(cell.setup()).equals(names.of(setup))
+                .filter(cell -> cell.point().needsServer()
+                        && names.of(cell.setup()).equals(names.of(setup))
                         && !cell.outcome().isDoneWith(server.launch()))
                 .findFirst();
     }
@@ -159,7 +206,7 @@ final class Runner {
                 cell.target().variant(),
                 cell.point(),
                 cell.goal().measure(),
-                ledger.facts().about(cell.setup()),
+                ledger.facts().about(cell.point()),
                 launch,
                 startedAt,
                 reading.measurement());
@@ -188,7 +235,7 @@ final class Runner {
 
     private static String describe(Server server) {
         Launch launch = server.launch();
-        return "ready after " + Units.duration(Duration.ofMillis(Math.round(1000 * launch.startupS()))) + ": "
+        return "ready after " + Units.duration(launch.startupS()) + ": "
                 + server.facts()
                 + (launch.kvCacheTokens() == null ? "" : ", KV cache of " + launch.kvCacheTokens() + " tokens");
     }

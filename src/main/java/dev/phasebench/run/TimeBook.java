@@ -72,6 +72,12 @@ final class TimeBook {
         }
     }
 
+    /** For work that was entered as a launch, and turns out to have measured for so long. */
+    synchronized void creditMeasuring(double amount) {
+        add(Use.LAUNCH, -amount);
+        add(Use.MEASURING, amount);
+    }
+
     /** Empty until something has been done that costs. */
     synchronized Optional<Spending> spending(int gpus) {
         bringUpToDate();

@@ -119,6 +119,8 @@ public final class SimServer implements AutoCloseable {
                                                 name,
                                                 "object",
                                                 "model",
+                                                "owned_by",
+                                                "vllm",
                                                 "root",
                                                 model,
                                                 "max_model_len",

@@ -17,7 +17,7 @@ final class RequestLog {
     private RequestLog() {}
 
     static byte[] encode(Trace trace) throws IOException {
-        long origin = trace.all().mapToLong(RequestRecord::sentNanos).min().orElse(0);
+        long origin = trace.all().mapToLong(RequestRecord::scheduledNanos).min().orElse(0);
         var bytes = new ByteArrayOutputStream();
         try (JsonGenerator json =
                 Json.MAPPER.writer().withRootValueSeparator("").createGenerator(new QuickGzip(bytes))) {
@@ -38,10 +38,12 @@ final class RequestLog {
     private static void write(JsonGenerator json, String stage, RequestRecord request, long origin) {
         json.writeStartObject()
                 .writeStringProperty("stage", stage)
+                .writeNumberProperty("scheduled_us", micros(request.scheduledNanos() - origin))
                 .writeNumberProperty("sent_us", micros(request.sentNanos() - origin))
                 .writeNumberProperty("ended_us", micros(request.endedNanos() - origin))
                 .writePOJOProperty("prompt_tokens", request.promptTokens())
                 .writeNumberProperty("output_tokens", request.outputTokens())
+                .writeBooleanProperty("estimated", request.estimated())
                 .writeStringProperty("finish_reason", request.finishReason())
                 .writeStringProperty("error", request.error())
                 .writeArrayPropertyStart("chunk_gaps_us");

@@ -11,7 +11,8 @@ import java.util.regex.Pattern;
 
 /** The built-in passages, and the tasks that can follow them. */
 record Corpus(List<String> passages, List<String> tasks) {
-    static final List<Corpus> GENRES = List.of(load("prose"), load("code"));
+    static final Corpus PROSE = load("prose");
+    static final List<Corpus> GENRES = List.of(PROSE, load("code"));
 
     private static Corpus load(String genre) {
         return new Corpus(entries(genre + ".txt"), entries(genre + "-tasks.txt"));

@@ -1,5 +1,6 @@
 package dev.phasebench.workload;
 
+import dev.phasebench.openai.Prompt;
 import dev.phasebench.openai.Tokenizer;
 import java.io.IOException;
 import java.util.Arrays;
@@ -16,8 +17,8 @@ record Template(int[] before, int[] after) {
 
     /** The chat template, if the model has one. */
     static Optional<Template> chat(Tokenizer tokenizer) throws IOException {
-        Optional<int[]> one = tokenizer.encodeChat(PROBES.get(0));
-        Optional<int[]> other = one.isEmpty() ? one : tokenizer.encodeChat(PROBES.get(1));
+        Optional<int[]> one = tokenizer.encodeChat(Prompt.Messages.ofUser(PROBES.get(0)));
+        Optional<int[]> other = one.isEmpty() ? one : tokenizer.encodeChat(Prompt.Messages.ofUser(PROBES.get(1)));
         return other.map(ids -> shared(one.orElseThrow(), ids));
     }
 

@@ -1,4 +1,4 @@
-/** Makes prompts of exact lengths, with the server's own tokenizer. */
+/** Makes requests: prompts of exact lengths by the server's own tokenizer, or the rows of a user's file. */
 @NullMarked
 package dev.phasebench.workload;
 

@@ -5,14 +5,12 @@ import static org.assertj.core.api.Assertions.withinPercentage;
 import static org.awaitility.Awaitility.await;
 
 import dev.phasebench.Tables;
-import dev.phasebench.load.HttpTraffic;
 import dev.phasebench.load.Rehearsal;
 import dev.phasebench.load.Traffic;
 import dev.phasebench.openai.ApiClient;
+import dev.phasebench.openai.Bodies;
 import dev.phasebench.openai.ServerMetrics;
-import dev.phasebench.plan.Workload;
 import dev.phasebench.result.RequestRecord;
-import dev.phasebench.workload.Prompts;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
@@ -21,7 +19,6 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
-import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
@@ -111,11 +108,7 @@ class RealVllmIT {
         await().atMost(Duration.ofMinutes(5))
                 .failFast(() -> !server.process().isAlive())
                 .until(client::isHealthy);
-        var traffic = new HttpTraffic(
-                client,
-                new Prompts(client),
-                new Workload(Workload.Prompts.TEXT, 77, 24, null),
-                UnaryOperator.identity());
+        Traffic traffic = Bodies.traffic(client, 77, 24);
 
         batch(traffic);
         ServerMetrics before = settled(client, 8);
@@ -135,7 +128,7 @@ class RealVllmIT {
     }
 
     private static List<RequestRecord> batch(Traffic traffic) {
-        IntStream.range(0, 8).mapToObj(i -> traffic.prepare(24)).toList().forEach(Traffic.Call::send);
+        IntStream.range(0, 8).mapToObj(i -> traffic.prepare()).toList().forEach(Traffic.Call::send);
         return Stream.generate(
                         () -> traffic.awaitEnd(Sandbox.PATIENCE).orElseThrow().record())
                 .limit(8)

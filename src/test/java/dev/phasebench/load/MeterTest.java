@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.withinPercentage;
 import dev.phasebench.openai.ServerMetrics;
 import dev.phasebench.plan.Measure;
 import dev.phasebench.plan.Plans;
+import dev.phasebench.plan.Workload;
 import dev.phasebench.result.Cause;
 import dev.phasebench.result.Figures;
 import dev.phasebench.result.Goal;
@@ -20,12 +21,15 @@ import dev.phasebench.stats.Estimate;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
 class MeterTest {
+    private static final Workload WORKLOAD = Workload.of(Workload.Prompts.TEXT, 2048, 200);
+
     private final VirtualClock clock = new VirtualClock();
     private final VirtualTraffic traffic =
-            new VirtualTraffic(VirtualGpu.of(Plans.setup("").args(), VirtualGpu.quiet(), clock), 2048);
+            new VirtualTraffic(VirtualGpu.of(Plans.setup("").args(), VirtualGpu.quiet(), clock), WORKLOAD);
 
     @Test
     void aShortWindowAgreesWithALongOne() {
@@ -34,13 +38,13 @@ class MeterTest {
         assertThat(brief.outputThroughput().mean())
                 .isCloseTo(thorough.outputThroughput().mean(), withinPercentage(2));
         // The 32 first prompts together take a second. A sample that waited for them would show it.
-        assertThat(brief.ttftMs().p99()).isLessThan(300);
+        assertThat(brief.ttft().p99()).isLessThan(300);
     }
 
     @Test
     void throughputAndLatencyObeyLittlesLaw() {
         Figures figures = measure(16, 500).measurement().figures();
-        assertThat(figures.requestThroughput() * figures.e2elMs().mean() / 1000).isCloseTo(16, withinPercentage(1));
+        assertThat(figures.requestThroughput() * figures.e2el().mean() / 1000).isCloseTo(16, withinPercentage(1));
     }
 
     @Test
@@ -75,7 +79,7 @@ class MeterTest {
     void oneStuckStreamCannotHoldThePointForEver() {
         traffic.ignores = number -> number == 50;
         assertThat(measure(4, 100).measurement().warnings())
-                .anyMatch(warning -> warning.detail().contains("while others were served"));
+                .anyMatch(warning -> warning.detail().contains("no token for 60 s"));
     }
 
     @Test
@@ -83,30 +87,34 @@ class MeterTest {
         // Two seconds in two repeats. The second request fails, and so counts for nothing.
         var good = new RequestRecord(
                 0,
+                0,
                 millis(3000),
                 new long[] {millis(1000), millis(1500), millis(2000)},
                 new int[] {1, 4, 4},
                 91,
+                false,
                 "length",
+                null,
                 null);
         var trace = new Trace(
                 List.of(), List.of(good, good.withError("error")), List.of(), new Trace.Window(0, millis(2000)));
         Figures figures =
-                SteadyState.figures(trace, SteadyState.rates(trace, 2), Estimate.of(4.5), ServerFigures.UNKNOWN);
+                SteadyState.figures(trace, SteadyState.rates(trace, 2), Estimate.of(4.5), ServerFigures.UNKNOWN, false);
         assertThat(figures.repeatThroughputs()).containsExactly(1.0, 8.0);
         assertThat(List.of(
                         figures.requestThroughput(),
                         figures.totalTokenThroughput(),
-                        figures.ttftMs().mean(),
+                        figures.ttft().mean(),
                         figures.tpotMs().mean(),
                         figures.itlMs().p99(),
-                        figures.e2elMs().mean()))
+                        figures.e2el().mean()))
                 .containsExactly(0.5, 50.0, 1000.0, 125.0, 500.0, 2000.0);
-        assertThat(Doubts.about(
-                        new Load(4, 90, 256, Goal.of(Measure.fixed(2, 1)), Duration.ZERO),
-                        trace,
-                        new ServerFigures(null, null, 0.1, 3L),
-                        new ServerMetrics(Map.of("num_requests_running", 9.0))))
+        var load = new Load(4, null, WORKLOAD, Goal.of(Measure.fixed(2, 1)), Duration.ZERO);
+        assertThat(Stream.of(
+                                Doubts.aboutRequests(WORKLOAD, trace, new ServerFigures(null, null, 0.1, 3L)).stream(),
+                                Doubts.aboutPace(load, trace, null).stream(),
+                                Doubts.aboutOthers(new ServerMetrics(Map.of("num_requests_running", 9.0)), 4).stream())
+                        .flatMap(warnings -> warnings))
                 .extracting(Warning::kind)
                 .containsExactly(
                         Warning.Kind.WRONG_INPUT_LENGTH,
@@ -126,7 +134,7 @@ class MeterTest {
     private Meter.Reading measure(int concurrency, int requests) {
         return Meter.measure(
                 traffic,
-                new Load(concurrency, 2048, 200, Goal.of(Measure.fixed(2, requests / 2)), Duration.ofMinutes(1)),
+                new Load(concurrency, null, WORKLOAD, Goal.of(Measure.fixed(2, requests / 2)), Duration.ofMinutes(1)),
                 List.of(),
                 progress -> true);
     }

@@ -13,6 +13,7 @@ import static org.junit.jupiter.params.provider.Arguments.arguments;
 import com.github.tomakehurst.wiremock.client.ResponseDefinitionBuilder;
 import com.github.tomakehurst.wiremock.http.Fault;
 import com.github.tomakehurst.wiremock.junit5.WireMockExtension;
+import dev.phasebench.result.Json;
 import dev.phasebench.result.RequestRecord;
 import java.io.IOException;
 import java.util.stream.Stream;
@@ -35,6 +36,7 @@ class ApiClientTest {
     private static final String DONE = "[DONE]";
 
     private final ApiClient client = new ApiClient(SERVER.getPort(), "m", "key");
+    private final Tokenizer tokenizer = new ServerTokenizer(client, Json.MAPPER.createObjectNode());
 
     @Test
     void aRequestAsksForExactLengthsAndItsOwnCache() {
@@ -77,19 +79,18 @@ class ApiClientTest {
     @Test
     void aTokenizerThatGivesNoIdsIsAnError() {
         SERVER.stubFor(post("/tokenize").willReturn(okJson("{\"tokens\":[]}")));
-        assertThatThrownBy(() -> client.encode("text", false)).hasMessageContaining("no token ids");
+        assertThatThrownBy(() -> tokenizer.encode("text", false)).hasMessageContaining("no token ids");
     }
 
     @Test
     void aModelMayLackAChatTemplate() throws IOException {
         SERVER.stubFor(post("/tokenize").willReturn(aResponse().withStatus(400)));
-        assertThat(client.encodeChat("text")).isEmpty();
+        assertThat(tokenizer.encodeChat(Prompt.Messages.ofUser("text"))).isEmpty();
     }
 
     private RequestRecord send(ResponseDefinitionBuilder response) {
         SERVER.stubFor(post("/v1/completions").willReturn(response));
-        return client.prepare(new CompletionRequest(new int[] {1, 2, 3}, 2, null, "salt"))
-                .run();
+        return client.prepare(Bodies.ofIds(new int[] {1, 2, 3}, 2), false).run();
     }
 
     private static ResponseDefinitionBuilder stream(String... events) {

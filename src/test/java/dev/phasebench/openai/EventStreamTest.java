@@ -52,7 +52,7 @@ class EventStreamTest {
 
     @Test
     void anEndlessEventIsRefused() {
-        byte[] endless = new byte[EventStream.MAX_EVENT_BYTES + 1];
+        byte[] endless = new byte[EventStream.MAX_EVENT_BYTES + 100];
         assertThatThrownBy(() -> new EventStream((data, length) -> {}).feed(endless, endless.length))
                 .hasMessageContaining("16 MiB");
     }

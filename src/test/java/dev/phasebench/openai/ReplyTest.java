@@ -10,7 +10,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** Times are given, not measured. JSON is written with single quotes. */
 class ReplyTest {
-    private final Reply reply = new Reply(0);
+    private final Reply reply = new Reply(Dialect.VLLM, 7, false);
 
     @ParameterizedTest
     @ValueSource(strings = {"", ",'content':null", ",'content':''"})
@@ -54,7 +54,7 @@ class ReplyTest {
         at(8000, "{'choices':[{'finish_reason':'length'}]}");
         at(9000, "{'choices':[],'usage':{'prompt_tokens':30,'completion_tokens':" + tokens + "}}");
         at(9000, "[DONE]");
-        RequestRecord record = reply.toRecord(9000);
+        RequestRecord record = reply.toRecord(0, 9000);
         assertThat(record.error()).isNull();
         return record;
     }

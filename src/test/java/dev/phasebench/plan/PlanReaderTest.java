@@ -30,7 +30,7 @@ class PlanReaderTest {
     @Test
     void aBareModelGetsTheDefaultGridAndLoads() {
         Plan plan = Plans.of("models: [Qwen/Qwen3.5-4B]");
-        assertThat(plan.phases()).containsExactly(Phase.values());
+        assertThat(plan.phases()).containsExactly(Phase.SMOKE, Phase.SWEEP, Phase.CURVE, Phase.MATRIX);
         assertThat(plan.targets()).extracting(Target::label).containsExactly("Qwen3.5-4B::base");
         assertThat(pairs(plan)).containsExactly("32/8192", "32/12288", "32/16384", "64/16384", "64/24576", "64/32768");
     }

@@ -52,6 +52,8 @@ class SchemaTest {
         /$defs/sweep         | {models: [m], sweep: {@}}
         /$defs/curve         | {models: [m], curve: {@}}
         /$defs/matrix        | {models: [m], matrix: {@}}
+            /$defs/rate           | {models: [m], rate: {@}}
+            /$defs/offline        | {models: [m], offline: {@}}
         """)
     void theSchemaAndTheManualHaveExactlyTheReadersKeys(String pointer, String plan) throws IOException {
         String message = catchThrowableOfType(PlanException.class, () -> Plans.of(plan.replace("@", "zzzzzzzz: 1")))

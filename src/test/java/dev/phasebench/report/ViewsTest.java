@@ -38,7 +38,7 @@ class ViewsTest {
                         %sspec_acceptance_rate,spec_acceptance_length,prefix_cache_hit_rate,preemptions,\
                         kv_cache_tokens,gpu_power_w,joules_per_token,cost_per_million_tokens,\
                         engine,engine_version,gpu,started_at,run,\
-                        stop,launches,p99_e2el_ms_low,p99_e2el_ms_high,slo""".formatted(latencies));
+                        stop,launches,p99_e2el_ms_low,p99_e2el_ms_high,slo,client_p99_lag_ms""".formatted(latencies));
     }
 
     @Test
@@ -101,7 +101,7 @@ class ViewsTest {
                     .average()
                     .orElseThrow();
             assertThat(meanMicros / 1000)
-                    .isCloseTo(attempt.figures().orElseThrow().e2elMs().mean(), within(0.001));
+                    .isCloseTo(attempt.figures().orElseThrow().e2el().mean(), within(0.001));
         }
     }
 }

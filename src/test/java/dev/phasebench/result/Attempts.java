@@ -31,7 +31,7 @@ public final class Attempts {
                 null,
                 latency,
                 ServerFigures.UNKNOWN);
-        return of(cell, launch, new Measurement(100, 0, figures, null, List.of(), Stop.PRECISE, null));
+        return of(cell, launch, new Measurement(100, 0, figures, null, List.of(), Stop.PRECISE, null, null));
     }
 
     public static Attempt failedLaunch(Cell cell, Cause cause) {

@@ -20,7 +20,7 @@ import net.jqwik.api.constraints.Size;
 import org.junit.jupiter.api.Test;
 
 class PointIdsTest {
-    private static final Workload WORKLOAD = new Workload(Workload.Prompts.TEXT, 2048, 500, null);
+    private static final Workload WORKLOAD = Workload.of(Workload.Prompts.TEXT, 2048, 500);
     private static final Facts FACTS =
             Facts.NONE.withGpus(List.of("H100")).withEngine(EngineSource.DEFAULT, new EngineFacts("0.35.0", false));
 

@@ -44,7 +44,7 @@ class FailuresTest {
 
     @Test
     void aPointThatKillsItsServerTwiceFailsAloneAndWaitsForRetryFailed() {
-        Predicate<Point> deadly = point -> point.workload().outputTokens() == 1;
+        Predicate<Point> deadly = point -> point.workload().outputTokens().max() == 1;
         assertThat(run.invoke(PLAN, engine -> engine.kills = deadly)).isEqualTo(Run.Ending.SOME_FAILED);
         assertThat(run.engine.measured).filteredOn(deadly).hasSize(2);
         assertThat(Tables.cells(run.rows("phase=matrix", "concurrency=2"), "status"))

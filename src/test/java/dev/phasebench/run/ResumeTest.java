@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.phasebench.Tables;
 import dev.phasebench.engine.StopSignal;
 import dev.phasebench.plan.Phase;
+import dev.phasebench.plan.Range;
 import dev.phasebench.plan.StoredPlan;
 import dev.phasebench.result.Attempt;
 import dev.phasebench.result.Json;
@@ -67,7 +68,7 @@ class ResumeTest {
         run.invoke(PLAN, "matrix.output_tokens=[1, 4]", "models[m].name=renamed");
         assertThat(run.engine.measured)
                 .singleElement()
-                .satisfies(point -> assertThat(point.workload().outputTokens()).isEqualTo(4));
+                .satisfies(point -> assertThat(point.workload().outputTokens()).isEqualTo(Range.of(4)));
         assertThat(Tables.cells(run.rows("in_plan=false"), "phase", "output_tokens", "status"))
                 .containsExactly("matrix 8 ok");
     }

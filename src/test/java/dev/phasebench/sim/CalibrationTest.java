@@ -10,6 +10,7 @@ import dev.phasebench.load.Meter;
 import dev.phasebench.plan.Measure;
 import dev.phasebench.plan.Plans;
 import dev.phasebench.plan.ServerArgs;
+import dev.phasebench.plan.Workload;
 import dev.phasebench.result.Goal;
 import dev.phasebench.stats.Summary;
 import java.time.Duration;
@@ -62,9 +63,14 @@ class CalibrationTest {
     private static double throughput(String variant, int concurrency, int input, int output) {
         ServerArgs args = Plans.setup("max-num-seqs: 64, max-num-batched-tokens: 16384, " + VARIANTS.get(variant))
                 .args();
-        var load = new Load(concurrency, input, output, Goal.of(Measure.fixed(3, 100)), Duration.ofMinutes(5));
+        var load = new Load(
+                concurrency,
+                null,
+                Workload.of(Workload.Prompts.TEXT, input, output),
+                Goal.of(Measure.fixed(3, 100)),
+                Duration.ofMinutes(5));
         return Meter.measure(
-                        new VirtualTraffic(VirtualGpu.of(args, Knobs.DEFAULT, new VirtualClock()), input),
+                        new VirtualTraffic(VirtualGpu.of(args, Knobs.DEFAULT, new VirtualClock()), load.workload()),
                         load,
                         List.of(),
                         progress -> true)

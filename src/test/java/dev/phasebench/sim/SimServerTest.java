@@ -4,19 +4,15 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.entry;
 import static org.awaitility.Awaitility.await;
 
-import dev.phasebench.load.HttpTraffic;
 import dev.phasebench.load.Traffic;
 import dev.phasebench.openai.ApiClient;
-import dev.phasebench.openai.CompletionRequest;
+import dev.phasebench.openai.Bodies;
 import dev.phasebench.plan.ServerArgs;
-import dev.phasebench.plan.Workload;
 import dev.phasebench.result.RequestRecord;
-import dev.phasebench.workload.Prompts;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.FutureTask;
-import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import okhttp3.MediaType;
@@ -52,9 +48,8 @@ class SimServerTest {
 
     @Test
     void threeHundredStreamsAreOpenAtOnceAndTheCountersAgree() throws IOException {
-        var workload = new Workload(Workload.Prompts.TEXT, 64, 8, null);
-        var traffic = new HttpTraffic(client(), new Prompts(client()), workload, UnaryOperator.identity());
-        IntStream.range(0, 300).mapToObj(i -> traffic.prepare(8)).toList().forEach(Traffic.Call::send);
+        Traffic traffic = Bodies.traffic(client(), 64, 8);
+        IntStream.range(0, 300).mapToObj(i -> traffic.prepare()).toList().forEach(Traffic.Call::send);
         assertThat(Stream.generate(() -> traffic.awaitEnd(Duration.ofMinutes(1))
                                 .orElseThrow()
                                 .record())
@@ -70,13 +65,9 @@ class SimServerTest {
 
     @Test
     void likeVllmItCutsShortAReplyThatDoesNotFit() {
-        assertThat(client().prepare(new CompletionRequest(new int[123], 50, null, "s"))
-                        .run()
-                        .outputTokens())
+        assertThat(client().prepare(Bodies.ofIds(new int[123], 50), false).run().outputTokens())
                 .isEqualTo(5);
-        assertThat(client().prepare(new CompletionRequest(new int[200], 1, null, "s"))
-                        .run()
-                        .error())
+        assertThat(client().prepare(Bodies.ofIds(new int[200], 1), false).run().error())
                 .startsWith("HTTP 400");
     }
 

@@ -10,9 +10,14 @@ import dev.phasebench.plan.Setup;
 import dev.phasebench.result.Cause;
 import dev.phasebench.result.EngineFacts;
 import dev.phasebench.result.Failure;
+import dev.phasebench.result.Figures;
 import dev.phasebench.result.Goal;
 import dev.phasebench.result.Launch;
+import dev.phasebench.result.Measurement;
 import dev.phasebench.result.Point;
+import dev.phasebench.result.ServerFigures;
+import dev.phasebench.result.Stop;
+import dev.phasebench.stats.Estimate;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -82,6 +87,31 @@ public final class VirtualEngine implements Engine {
                         clock));
     }
 
+    /** The batch takes a minute. */
+    @Override
+    public Batch runOffline(Point point, Setup pinned, LaunchOptions options, Log log, Consumer<String> status) {
+        measured.add(point);
+        clock.sleep(STARTUP.plusMinutes(1));
+        double rate = point.concurrency() / 60.0;
+        var figures = new Figures(
+                60,
+                rate,
+                Estimate.of(rate * point.workload().outputTokens().max()),
+                List.of(rate),
+                rate * point.workload().longest(),
+                null,
+                null,
+                null,
+                null,
+                ServerFigures.UNKNOWN);
+        return new Batch(
+                new Launch(List.of(), log.path(), true, STARTUP.toSeconds(), null, null),
+                new EngineFacts(version, simulated),
+                kills.test(point)
+                        ? Measurement.of(new Failure(Cause.OUT_OF_MEMORY, "evidence", "Fix."))
+                        : new Measurement(point.concurrency(), 0, figures, null, List.of(), Stop.COUNT, 60.0, null));
+    }
+
     private final class VirtualServer implements Server {
         private final Launch launch;
         private final LaunchOptions options;
@@ -109,7 +139,7 @@ public final class VirtualEngine implements Engine {
             measured.add(point);
             alive = !kills.test(point);
             clock.nanos += GAP.toNanos();
-            var traffic = new VirtualTraffic(gpu, point.workload().inputTokens());
+            var traffic = new VirtualTraffic(gpu, point.workload());
             return Meter.measure(traffic, Load.of(point, goal, options.stallTimeout()), List.of(), progress -> {
                 clock.stop.check();
                 return alive;

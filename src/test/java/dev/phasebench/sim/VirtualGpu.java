@@ -40,9 +40,7 @@ public record VirtualGpu(Scheduler scheduler, double timeScale, VirtualClock clo
 
     /** What the point delivers with no noise, over a hundred turns. */
     public static Figures truth(Point point) {
-        var traffic = new VirtualTraffic(
-                of(point.setup().args(), quiet(), new VirtualClock()),
-                point.workload().inputTokens());
+        var traffic = new VirtualTraffic(of(point.setup().args(), quiet(), new VirtualClock()), point.workload());
         return Meter.measure(
                         traffic,
                         Load.of(point, Goal.of(Measure.fixed(1, 100 * point.concurrency())), Duration.ofHours(1)),

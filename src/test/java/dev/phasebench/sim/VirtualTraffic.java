@@ -3,6 +3,7 @@ package dev.phasebench.sim;
 import dev.phasebench.hub.Call;
 import dev.phasebench.load.Traffic;
 import dev.phasebench.openai.ServerMetrics;
+import dev.phasebench.plan.Workload;
 import dev.phasebench.result.RequestRecord;
 import java.time.Duration;
 import java.util.ArrayDeque;
@@ -11,6 +12,7 @@ import java.util.Optional;
 import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.IntPredicate;
+import java.util.function.IntUnaryOperator;
 import java.util.function.Supplier;
 
 /** Requests to the simulator's scheduler in virtual time, with no network and no thread. */
@@ -19,6 +21,7 @@ public final class VirtualTraffic implements Traffic {
     private final VirtualClock clock;
     private final double timeScale;
     private final int[] prompt;
+    private final int ownOutputTokens;
     private final Queue<Ended> ended = new ArrayDeque<>();
     private Scheduler.Step step;
     private long stepEndNanos;
@@ -30,11 +33,12 @@ public final class VirtualTraffic implements Traffic {
     /** Which requests, by number, are never answered. */
     public IntPredicate ignores = number -> false;
 
-    public VirtualTraffic(VirtualGpu gpu, int inputTokens) {
+    public VirtualTraffic(VirtualGpu gpu, Workload workload) {
+        ownOutputTokens = workload.outputTokens().max();
         scheduler = gpu.scheduler();
         timeScale = gpu.timeScale();
         clock = gpu.clock();
-        prompt = new int[inputTokens];
+        prompt = new int[workload.inputTokens().max()];
     }
 
     @Override
@@ -43,8 +47,8 @@ public final class VirtualTraffic implements Traffic {
     }
 
     @Override
-    public Call prepare(int outputTokens) {
-        return new VirtualCall(prepared++, outputTokens);
+    public Call prepare(IntUnaryOperator outputTokens) {
+        return new VirtualCall(prepared++, outputTokens.applyAsInt(ownOutputTokens));
     }
 
     @Override
@@ -132,12 +136,15 @@ public final class VirtualTraffic implements Traffic {
                         this,
                         new RequestRecord(
                                 sentNanos,
+                                sentNanos,
                                 clock.nanos,
                                 Arrays.copyOf(chunkNanos, chunks),
                                 Arrays.copyOf(chunkTokens, chunks),
                                 prompt.length,
+                                false,
                                 "length",
-                                error)));
+                                error,
+                                null)));
             }
         }
     }

@@ -1,0 +1,82 @@
+package dev.phasebench.cli;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.phasebench.plan.JsonText;
+import dev.phasebench.plan.PlanException;
+import dev.phasebench.result.Units;
+import java.time.Duration;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import tools.jackson.databind.JsonNode;
+
+/** Checks the values of options. Each check throws {@link PlanException} with the option's name. */
+final class Given {
+    private static final Pattern TIME = Pattern.compile("(\\d{1,6}(?:\\.\\d{1,6})?)(ms|s|m|h|)");
+    private static final Map<String, Integer> UNIT_MILLIS =
+            Map.of("ms", 1, "", 1000, "s", 1000, "m", 60_000, "h", 3_600_000);
+
+    private Given() {}
+
+    static int within(String option, int value, int min, int max) {
+        return (int) within(option, (double) value, min, max);
+    }
+
+    static double within(String option, double value, double min, double max) {
+        if (!(value >= min && value <= max)) {
+            throw new PlanException(option + " takes a number from " + Units.exact(min) + " to " + Units.exact(max));
+        }
+        return value;
+    }
+
+    /** Python's spellings of infinity count too. */
+    static double number(String option, String text) {
+        if (text.matches("(?i)inf(inity)?")) {
+            return Double.POSITIVE_INFINITY;
+        }
+        if (!text.matches("[-+]?(\\d+\\.?\\d*|\\.\\d+)([eE][-+]?\\d{1,2})?")) {
+            throw new PlanException(option + " takes a number, not \"" + text + '"');
+        }
+        return Double.parseDouble(text);
+    }
+
+    /** A bare number is seconds. */
+    static Duration time(String option, String text) {
+        Matcher time = TIME.matcher(text);
+        if (!time.matches()) {
+            throw new PlanException(option + " takes seconds, or a time such as 90s, 5m or 1h");
+        }
+        return Duration.ofMillis(
+                Math.round(Double.parseDouble(time.group(1)) * requireNonNull(UNIT_MILLIS.get(time.group(2)))));
+    }
+
+    static Duration positiveTime(String option, String text) {
+        Duration time = time(option, text);
+        if (time.isZero()) {
+            throw new PlanException(option + " must be above zero");
+        }
+        return time;
+    }
+
+    /** No value is quoted back, as it may be a secret. */
+    static Map<String, String> pairs(String option, List<String> words) {
+        var pairs = new LinkedHashMap<String, String>();
+        for (String word : words) {
+            String[] parts = word.split("=", 2);
+            if (parts.length < 2 || parts[0].isBlank()) {
+                throw new PlanException(option + " takes KEY=VALUE");
+            }
+            pairs.put(parts[0].strip(), parts[1].strip());
+        }
+        return pairs;
+    }
+
+    static JsonNode object(String option, String text) {
+        return JsonText.parseObject(text)
+                .orElseThrow(() -> new PlanException(
+                        option + " takes a JSON object, such as '{\"top_k\": 20}'. Check its quotes."));
+    }
+}

@@ -1,0 +1,180 @@
+package dev.phasebench.cli;
+
+import dev.phasebench.engine.StopSignal;
+import dev.phasebench.load.LevelResult;
+import dev.phasebench.load.Rehearsal;
+import dev.phasebench.openai.ApiClient;
+import dev.phasebench.plan.PlanException;
+import dev.phasebench.plan.Secrets;
+import dev.phasebench.plan.Workload;
+import dev.phasebench.result.SurroundingsException;
+import dev.phasebench.result.Units;
+import dev.phasebench.result.Warning;
+import dev.phasebench.rig.LocalContent;
+import dev.phasebench.run.Ladder;
+import dev.phasebench.run.Remote;
+import dev.phasebench.run.StandaloneRun;
+import dev.phasebench.workload.PromptFiles;
+import dev.phasebench.workload.RequestMaker;
+import dev.phasebench.workload.Served;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.Callable;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Spec;
+
+@Command(
+        name = "load",
+        description = "Puts a load, or a ladder of loads, on a server that is already up.",
+        preprocessor = PeerSpelling.class,
+        abbreviateSynopsis = true,
+        footer = "%nIt takes the everyday flags of `vllm bench serve` and `evalscope perf`. Their tokenizer"
+                + " flags are ignored.")
+final class LoadCommand implements Callable<Integer> {
+    private static final Pattern EVALSCOPE_FLAG = Pattern.compile("(?s)(--url|--number|-n|--rate)(=.*)?");
+
+    @Spec
+    @SuppressWarnings("NullAway.Init") // picocli sets it.
+    private CommandSpec spec;
+
+    @Mixin
+    private ServerOptions serverOptions = new ServerOptions();
+
+    @Mixin
+    private PaceOptions paceOptions = new PaceOptions();
+
+    @Mixin
+    private DatasetOptions dataset = new DatasetOptions();
+
+    @Mixin
+    private BodyOptions body = new BodyOptions();
+
+    @Mixin
+    private ResultOptions resultOptions = new ResultOptions();
+
+    @Mixin
+    private IgnoredOptions ignored = new IgnoredOptions();
+
+    @Option(names = "--out", paramLabel = "RUN", description = "Keep each level in this run folder too.")
+    private @Nullable Path out;
+
+    @Option(names = "--json", description = "Print the results as JSON.")
+    private boolean json;
+
+    private final Map<String, String> environment = System.getenv();
+
+    @Override
+    public Integer call() {
+        Ladder.Steps steps = paceOptions.steps(
+                spec.commandLine().getParseResult().originalArgs().stream().anyMatch(EVALSCOPE_FLAG.asMatchPredicate()),
+                resultOptions.keepsText());
+        dataset.check();
+        resultOptions.wanted();
+        Secrets secrets = serverOptions.secrets(environment).knowingThoseIn(body.given());
+        Workload.Api api = serverOptions.api();
+        Signals signals = Signals.install();
+        try (var console = new Console(spec.commandLine().getErr())) {
+            ignored.note().ifPresent(console);
+            return load(
+                    steps, api, secrets, signals.stop(), line -> console.accept(Units.oneLine(secrets.redact(line))));
+        } catch (StopSignal.StoppedException e) {
+            return signals.exitStatus();
+        } catch (IOException e) {
+            throw new SurroundingsException(
+                    "the server's tokenizer failed: " + secrets.redact(ApiClient.reason(e))
+                            + ". Check that the server is up.",
+                    e);
+        } catch (SurroundingsException e) {
+            throw new SurroundingsException(secrets.redact(String.valueOf(e.getMessage())), e);
+        }
+    }
+
+    private int load(Ladder.Steps steps, Workload.Api api, Secrets secrets, StopSignal stop, Consumer<String> say)
+            throws IOException {
+        CompletableFuture<?> rehearsal = CompletableFuture.runAsync(() -> Rehearsal.runWhole(api));
+        Remote server = serverOptions.connect(environment, stop);
+        resultOptions.checkWritable();
+        var files = new PromptFiles(Path::of);
+        dataset.file().ifPresent(file -> files.get(file.toString()));
+        Served served = server.served(body.given());
+        Workload workload = dataset.workload(served, api, body);
+        if (!served.holds(workload.longest())) {
+            throw new PlanException("a request can need " + workload.longest() + " tokens, and the server holds "
+                    + served.maxModelLen() + ". Shorten the lengths.");
+        }
+        String model = serverOptions.modelId(server);
+        say.accept(model + " answers" + (server.engine() == null ? "" : " on " + server.engine()) + "; "
+                + describe(workload));
+        var maker = new RequestMaker(
+                served,
+                RequestMaker.fields(workload, text -> text),
+                dataset.sampling(steps.prompts(), paceOptions.seed()),
+                files);
+        try (StandaloneRun run = out == null ? null : StandaloneRun.open(out)) {
+            var output = new LoadOutput(
+                    spec.commandLine().getOut(),
+                    json,
+                    steps.levels().size(),
+                    resultOptions,
+                    resultOptions.format(
+                            serverOptions.backend(),
+                            model,
+                            ignored.tokenizer().orElse(model),
+                            paceOptions.burstiness()),
+                    secrets,
+                    say);
+            Consumer<LevelResult> keep =
+                    run == null ? result -> {} : keeper(run, subject(model, server, workload, secrets));
+            output.begin(server.engine());
+            rehearsal.join();
+            try {
+                new Ladder(server, maker, workload, secrets, stop, say)
+                        .climb(steps, doubts(served, workload), result -> output.add(result, keep));
+            } finally {
+                output.end();
+            }
+            return output.anyFailed() ? Exit.SOME_FAILED : Exit.OK;
+        }
+    }
+
+    private static Consumer<LevelResult> keeper(StandaloneRun run, StandaloneRun.Subject subject) {
+        return result -> run.add(subject, result);
+    }
+
+    private StandaloneRun.Subject subject(String model, Remote server, Workload workload, Secrets secrets) {
+        return new StandaloneRun.Subject(
+                secrets.anonymise(model),
+                secrets.redact(resultOptions.variant()),
+                server.engine(),
+                workload.withTexts(secrets::anonymise),
+                dataset.file()
+                        .flatMap(file -> LocalContent.fingerprintWhole(file)
+                                .map(content -> Map.of(secrets.anonymise(file.toString()), content)))
+                        .orElse(Map.of()));
+    }
+
+    private static List<Warning> doubts(Served served, Workload workload) {
+        return served.countsExactly() || (workload.inputTokens() == null && workload.outputTokens() != null)
+                ? List.of()
+                : List.of(new Warning(
+                        Warning.Kind.ESTIMATED_TOKENS,
+                        "the server has no /tokenize, so the lengths that were asked for are estimates"));
+    }
+
+    private static String describe(Workload workload) {
+        return (workload.file() == null
+                        ? workload.prompts() + " prompts of " + workload.inputTokens() + " tokens"
+                        : "prompts from " + workload.file())
+                + (workload.outputTokens() == null ? "" : ", " + workload.outputTokens() + " tokens out") + ", by "
+                + workload.api();
+    }
+}

@@ -1,0 +1,174 @@
+package dev.phasebench.cli;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.phasebench.plan.PlanException;
+import dev.phasebench.plan.Spelling;
+import dev.phasebench.report.LevelReport;
+import dev.phasebench.report.Metric;
+import dev.phasebench.report.ServeJson;
+import dev.phasebench.result.SurroundingsException;
+import dev.phasebench.store.LocalDisk;
+import dev.phasebench.store.Store;
+import java.io.IOException;
+import java.nio.file.FileSystemException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.EnumMap;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Option;
+
+/** The options that say what {@code bench load} reports, and where it keeps that. */
+final class ResultOptions {
+    private static final List<Metric> GOODPUT_METRICS = List.of(Metric.TTFT, Metric.TPOT, Metric.E2EL);
+
+    @Option(
+            names = "--percentile-metrics",
+            split = ",",
+            paramLabel = "NAME",
+            defaultValue = "ttft,tpot,itl",
+            description = "Of ttft, tpot, itl, e2el, client_queue_time and e2el_including_client_queue. Default:"
+                    + " ${DEFAULT-VALUE}.")
+    private List<String> metrics = new ArrayList<>();
+
+    @Option(
+            names = "--metric-percentiles",
+            split = ",",
+            paramLabel = "P",
+            defaultValue = "99",
+            description = "Default: ${DEFAULT-VALUE}.")
+    private List<Double> percentiles = new ArrayList<>();
+
+    @Option(
+            names = "--goodput",
+            arity = "1..*",
+            paramLabel = "NAME:MS",
+            description = "Limits on ttft, tpot and e2el that a good request meets.")
+    private List<String> goodput = new ArrayList<>();
+
+    @Option(names = "--save-result", description = "Write each level to a JSON file with vLLM's keys.")
+    private boolean save;
+
+    @Option(names = "--save-detailed", description = "Put each request's lengths, gaps and text in it.")
+    private boolean detailed;
+
+    @Option(names = "--append-result", description = "Add it to the file as a line.")
+    private boolean append;
+
+    @Option(names = "--result-dir", paramLabel = "FOLDER", description = "Default: the current one.")
+    private Path folder = Path.of("");
+
+    @Option(
+            names = "--result-filename",
+            paramLabel = "NAME",
+            description = "A ladder adds each level's number. Default: as vLLM names it.")
+    private @Nullable String fileName;
+
+    @Option(names = "--metadata", arity = "1..*", paramLabel = "KEY=VALUE", description = "Further keys for the file.")
+    private List<String> metadata = new ArrayList<>();
+
+    @Option(
+            names = "--label",
+            paramLabel = "TEXT",
+            description = "Starts the file's name, and is the variant in a run.")
+    private @Nullable String label;
+
+    boolean keepsText() {
+        return detailed;
+    }
+
+    String variant() {
+        return requireNonNullElse(label, "base");
+    }
+
+    LevelReport.Wanted wanted() {
+        var limits = new EnumMap<Metric, Double>(Metric.class);
+        for (String limit : goodput) {
+            String[] parts = limit.split(":", 2);
+            if (parts.length < 2) {
+                throw new PlanException("--goodput takes NAME:MS, as in ttft:500");
+            }
+            limits.put(
+                    metric("--goodput", parts[0], GOODPUT_METRICS),
+                    Given.within("--goodput", Given.number("--goodput", parts[1]), 0, 1e9));
+        }
+        Given.pairs("--metadata", metadata);
+        return new LevelReport.Wanted(
+                metrics.stream()
+                        .map(name -> metric("--percentile-metrics", name, Metric.TIMES))
+                        .toList(),
+                percentiles.stream()
+                        .map(percent -> Given.within("--metric-percentiles", percent, 0, 100))
+                        .toList(),
+                limits);
+    }
+
+    ServeJson format(String backend, String modelId, String tokenizerId, double burstiness) {
+        return new ServeJson(
+                backend, label, modelId, tokenizerId, Given.pairs("--metadata", metadata), burstiness, detailed);
+    }
+
+    /** Proves beforehand that a result can be saved, if one is to be. */
+    void checkWritable() {
+        if (save || append) {
+            Path file = folder.resolve(requireNonNullElse(fileName, "result")).toAbsolutePath();
+            try {
+                if (Files.isDirectory(file) && fileName != null) {
+                    throw new FileSystemException(fileName, null, "it is a folder");
+                }
+                Path probe = Path.of(file + ".probe");
+                new LocalDisk().replace(probe, new byte[1]);
+                Files.delete(probe);
+            } catch (IOException e) {
+                throw cannotWrite(file, e);
+            }
+        }
+    }
+
+    /**
+     * Returns the file, if one is asked for.
+     *
+     * @param level its number in a ladder; absent if it is the only one
+     */
+    Optional<Path> save(String defaultName, @Nullable Integer level, Supplier<String> json) {
+        if (!save && !append) {
+            return Optional.empty();
+        }
+        String name = requireNonNullElse(fileName, defaultName);
+        boolean mayClash = fileName != null || Files.exists(folder.resolve(name));
+        Path file = folder.resolve(
+                level != null && mayClash && !append
+                        ? name.replaceFirst("(\\.[^./]*)?$", "-level" + level + "$0")
+                        : name);
+        try {
+            if (append) {
+                new LocalDisk().append(file, ((file.toFile().length() > 0 ? "\n" : "") + json.get()).getBytes(UTF_8));
+            } else {
+                new LocalDisk().replace(file, json.get().getBytes(UTF_8));
+            }
+            return Optional.of(file);
+        } catch (IOException e) {
+            throw cannotWrite(file, e);
+        }
+    }
+
+    private static SurroundingsException cannotWrite(Path file, IOException e) {
+        return new SurroundingsException(
+                "cannot write " + file + ": " + Store.reason(e) + ". Choose another --result-dir or --result-filename.",
+                e);
+    }
+
+    private static Metric metric(String option, String name, List<Metric> choices) {
+        return choices.stream()
+                .filter(metric -> metric.toString().equals(name.strip()))
+                .findFirst()
+                .orElseThrow(() -> new PlanException(option + ": unknown metric " + name + ". "
+                        + Spelling.advice(
+                                name, choices.stream().map(Metric::toString).toList())));
+    }
+}

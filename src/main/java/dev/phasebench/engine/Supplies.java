@@ -1,0 +1,66 @@
+package dev.phasebench.engine;
+
+import dev.phasebench.openai.ApiClient;
+import dev.phasebench.openai.Dialect;
+import dev.phasebench.openai.ServerTokenizer;
+import dev.phasebench.plan.Secrets;
+import dev.phasebench.plan.Workload;
+import dev.phasebench.result.Cause;
+import dev.phasebench.result.Failure;
+import dev.phasebench.workload.PromptFiles;
+import dev.phasebench.workload.RequestMaker;
+import dev.phasebench.workload.Sampling;
+import dev.phasebench.workload.Served;
+import java.io.IOException;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+import tools.jackson.databind.JsonNode;
+
+/** Makes the requests for one launch's points. What it has had tokenized serves them all. */
+final class Supplies {
+    /** A point that sends more requests uses their lengths again. */
+    private static final int LENGTHS_DRAWN = 10_000;
+
+    private final ApiClient client;
+    private final @Nullable Integer maxModelLen;
+    private final PromptFiles files;
+    private final Secrets secrets;
+    private final Map<JsonNode, RequestMaker> makers = new HashMap<>();
+
+    Supplies(ApiClient client, @Nullable Integer maxModelLen, PromptFiles files, Secrets secrets) {
+        this.client = client;
+        this.maxModelLen = maxModelLen;
+        this.files = files;
+        this.secrets = secrets;
+    }
+
+    /** Proves that the server's tokenizer answers, and has it prepare the usual prompts. */
+    Supplies primed() throws IOException {
+        of(Workload.of(Workload.Prompts.TEXT, 1, 1), line -> {});
+        return this;
+    }
+
+    /** vLLM would not refuse a request that is too long: it would quietly cut the output short. */
+    Optional<Failure> misfit(Workload workload) {
+        return maxModelLen == null || workload.longest() <= maxModelLen
+                ? Optional.empty()
+                : Optional.of(new Failure(
+                        Cause.CONTEXT_TOO_SHORT,
+                        "the point needs " + workload.longest() + " tokens and the server holds " + maxModelLen,
+                        "Raise max-model-len, or shorten the lengths."));
+    }
+
+    RequestMaker.Supply of(Workload workload, Consumer<String> status) throws IOException {
+        return makers.computeIfAbsent(
+                        RequestMaker.fields(workload, secrets::fill),
+                        fields -> new RequestMaker(
+                                new Served(new ServerTokenizer(client, fields), Dialect.VLLM, maxModelLen),
+                                fields,
+                                Sampling.OF_PLAN,
+                                files))
+                .supply(workload, LENGTHS_DRAWN, 0, status);
+    }
+}

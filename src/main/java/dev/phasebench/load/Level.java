@@ -1,0 +1,29 @@
+package dev.phasebench.load;
+
+import static java.util.stream.Collectors.joining;
+
+import dev.phasebench.result.Arrivals;
+import dev.phasebench.result.Units;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One level of {@code bench load}.
+ *
+ * @param concurrency the user's limit on open requests; absent if only the client's own applies
+ */
+public record Level(Pace pace, @Nullable Integer concurrency) {
+    /** Such as {@code 100 requests, concurrency 8, 4 a second}. */
+    public String describe() {
+        Arrivals arrivals = pace.arrivals();
+        return Stream.of(
+                        pace.requests() == null ? "" : Units.count(pace.requests(), "request"),
+                        pace.duration() == null
+                                ? ""
+                                : (pace.requests() == null ? "" : "at most ") + Units.duration(pace.duration()),
+                        concurrency != null ? "concurrency " + concurrency : arrivals == null ? "all at once" : "",
+                        arrivals == null ? "" : Units.exact(arrivals.perSecond()) + " a second")
+                .filter(part -> !part.isEmpty())
+                .collect(joining(", "));
+    }
+}

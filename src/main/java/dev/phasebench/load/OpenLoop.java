@@ -1,0 +1,52 @@
+package dev.phasebench.load;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.phasebench.result.Arrivals;
+import dev.phasebench.result.Stop;
+import dev.phasebench.result.Trace;
+import dev.phasebench.stats.Estimate;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+
+/**
+ * Measures a point of the rate phase: arrivals for a duration, with every latency counted from when the request was
+ * due.
+ *
+ * <p>The window opens when the first request has ended, and holds the requests that then ended under the full load.
+ */
+final class OpenLoop {
+    private static final int MIN_SAMPLES = 10;
+    private static final int SLICES = 10;
+
+    /** With this many times the limit on open requests waiting in the client, the answer is known. */
+    private static final int HOPELESS_BACKLOG = 2;
+
+    private OpenLoop() {}
+
+    static Meter.Run run(Traffic traffic, Load load, Arrivals arrivals, Watch watch) {
+        long durationNanos = requireNonNull(load.goal().measure().duration()).toNanos();
+        double hopelessNanos = 1e9 * HOPELESS_BACKLOG * load.concurrency() / arrivals.perSecond();
+        var pace = new Pace(load.concurrency(), arrivals, null, null, 0, load.stallTimeout());
+        Pacer.Run run = new Pacer(traffic, pace, Math.round(arrivals.perSecond() * durationNanos / 1e9))
+                .getReady()
+                .run(
+                        watch,
+                        progress -> progress.settled() >= MIN_SAMPLES
+                                && (progress.elapsedNanos() >= durationNanos
+                                        || progress.overdueNanos() > hopelessNanos));
+        var atOpen = CompletableFuture.completedFuture(run.atOpen());
+        if (run.ending() != Ending.COMPLETE) {
+            return new Meter.Run(run.ending(), run.timeline().withoutWindow(), null, atOpen, run.atClose());
+        }
+        Trace trace = run.timeline().trace(0, run.settled());
+        List<Double> rates = SteadyState.rates(trace, SLICES);
+        var verdict = new StoppingRule.Verdict(
+                0,
+                run.settled(),
+                run.endNanos() - run.startNanos() < durationNanos ? Stop.OVERLOADED : Stop.DURATION,
+                rates,
+                Estimate.of(rates.stream().mapToDouble(Double::doubleValue).toArray()));
+        return new Meter.Run(Ending.COMPLETE, trace, verdict, atOpen, run.atClose());
+    }
+}

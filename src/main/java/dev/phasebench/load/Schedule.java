@@ -1,0 +1,42 @@
+package dev.phasebench.load;
+
+import dev.phasebench.result.Arrivals;
+import java.util.Arrays;
+import java.util.function.DoubleSupplier;
+import org.apache.commons.rng.core.source64.SplitMix64;
+import org.apache.commons.statistics.distribution.GammaDistribution;
+
+/** When each request is due, counted from the start of the load. It reads no clock. Not thread-safe. */
+final class Schedule {
+    /** Enough for bursts of any length that matters, and little to hold. */
+    private static final int MAX_BLOCK = 1 << 20;
+
+    private final double meanGapNanos;
+    private final DoubleSupplier gap;
+    private final double[] block;
+    private long taken;
+
+    /**
+     * Gaps are scaled so that each {@code count} of them take exactly their time, as {@code vllm bench serve} has it.
+     * The rate of a short load would otherwise be a matter of luck.
+     */
+    Schedule(Arrivals arrivals, long count, long seed) {
+        meanGapNanos = 1e9 / arrivals.perSecond();
+        gap = arrivals.burstiness() == null
+                ? () -> 1
+                : GammaDistribution.of(arrivals.burstiness(), 1).createSampler(new SplitMix64(seed))::sample;
+        block = new double[(int) Math.max(1, Math.min(MAX_BLOCK, count))];
+    }
+
+    long nextNanos() {
+        int position = (int) (taken++ % block.length);
+        if (position == 0) {
+            Arrays.setAll(block, unused -> Math.max(Double.MIN_NORMAL, gap.getAsDouble()));
+            for (int i = 1; i < block.length; i++) {
+                block[i] += block[i - 1];
+            }
+        }
+        long blockStart = taken - 1 - position;
+        return Math.round(meanGapNanos * (blockStart + block.length * (block[position] / block[block.length - 1])));
+    }
+}

@@ -1,0 +1,42 @@
+package dev.phasebench.openai;
+
+import java.util.function.Consumer;
+import okhttp3.Headers;
+import okhttp3.HttpUrl;
+import okhttp3.OkHttpClient;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Where a server is, and the headers that it wants, which may hold a secret.
+ *
+ * @param api what comes before {@code /completions}, usually ending in {@code /v1}
+ * @param tls sets a client up for an https server
+ */
+public record Address(HttpUrl api, Headers headers, Consumer<OkHttpClient.Builder> tls) {
+    /** Of a server that we launched. */
+    public static Address loopback(int port, @Nullable String apiKey) {
+        return new Address(
+                HttpUrl.get("http://127.0.0.1:" + port + "/v1"),
+                apiKey == null ? Headers.of() : Headers.of("Authorization", "Bearer " + apiKey),
+                client -> {});
+    }
+
+    /** A route of the OpenAI API. */
+    HttpUrl route(String path) {
+        return api.newBuilder().addPathSegments(path).build();
+    }
+
+    /** One of vLLM's own routes, which lie beside {@code /v1}. */
+    HttpUrl ownRoute(String path) {
+        HttpUrl.Builder root = api.newBuilder();
+        return (api.encodedPath().endsWith("/v1") ? root.removePathSegment(api.pathSize() - 1) : root)
+                .addPathSegments(path)
+                .build();
+    }
+
+    /** Without credentials and the query, which may hold a key. */
+    @Override
+    public String toString() {
+        return api.newBuilder().username("").password("").query(null).build().toString();
+    }
+}

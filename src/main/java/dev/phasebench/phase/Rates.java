@@ -1,0 +1,149 @@
+package dev.phasebench.phase;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.phasebench.plan.Loads;
+import dev.phasebench.plan.Measure;
+import dev.phasebench.plan.Phase;
+import dev.phasebench.plan.Setup;
+import dev.phasebench.result.Arrivals;
+import dev.phasebench.result.Outcome;
+import dev.phasebench.result.Point;
+import dev.phasebench.result.Units;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.Optional;
+import java.util.TreeMap;
+
+/** Puts open loops on a set-up, and with an objective finds the highest rate that meets it. */
+final class Rates {
+    /** The search ends when the rate that misses is within this factor of the one that meets it. */
+    private static final double CLOSE_ENOUGH = 1.05;
+
+    /** For the count of points that are left: a search seldom takes more. */
+    private static final int SEARCH_STEPS = 6;
+
+    /** It goes no further below the lowest listed rate, as a point of a few requests proves nothing. */
+    private static final int MAX_HALVINGS = 3;
+
+    private static final double MAX_RATE = 10_000;
+
+    private final Cells cells;
+    private final Setup setup;
+    private final Objective objective;
+    private final NavigableMap<Double, Cell> byRate = new TreeMap<>();
+
+    private Rates(Cells cells, Setup setup) {
+        this.cells = cells;
+        this.setup = setup;
+        objective = new Objective(cells.loads().slo());
+    }
+
+    /** {@code closedLoopRate} is what the set-up served on its curve, where the search looks first; 0 if unknown. */
+    static Step of(Cells cells, Shortlist shortlist, double closedLoopRate) {
+        var all = new ArrayList<Cell>();
+        var choices = new ArrayList<Choice>();
+        int undecided = shortlist.undecided().size() * size(cells.loads());
+        for (Setup setup : shortlist.setups()) {
+            var rates = new Rates(cells, setup);
+            cells.loads().rate().requestsPerSecond().forEach(rates::add);
+            if (rates.objective.slo().hasLimits() && rates.search(closedLoopRate)) {
+                rates.highest().ifPresent(choices::add);
+            } else if (rates.objective.slo().hasLimits() && rates.isWaiting()) {
+                undecided += Math.max(0, size(cells.loads()) - rates.byRate.size());
+            }
+            all.addAll(rates.byRate.values());
+        }
+        return new Step(Phase.RATE, cells.target(), all, undecided, choices);
+    }
+
+    /** About how many points a set-up takes. */
+    static int size(Loads loads) {
+        return loads.rate().requestsPerSecond().size() + (loads.slo().hasLimits() ? SEARCH_STEPS : 0);
+    }
+
+    private void add(double rate) {
+        var point = new Point(setup, cells.loads().workload(), setup.openLoopLimit(), Arrivals.poisson(rate), null);
+        Cell cell =
+                cells.of(Phase.RATE, point, Measure.lasting(cells.loads().rate().duration()));
+        byRate.put(
+                rate,
+                byRate.headMap(rate).entrySet().stream()
+                        .filter(lower -> cell.is(Outcome.State.PENDING)
+                                && lower.getValue().outcome().isOverloaded())
+                        .findFirst()
+                        .map(lower -> cells.skipped(
+                                Phase.RATE,
+                                point,
+                                "the server fell behind already at " + Units.exact(lower.getKey())
+                                        + " requests a second"))
+                        .orElse(cell));
+    }
+
+    /** Adds rates as far as results go, and returns whether that is to the end. */
+    private boolean search(double closedLoopRate) {
+        while (!isWaiting() && byRate.values().stream().noneMatch(Cell::isPutOff)) {
+            Optional<Double> next = next(closedLoopRate).map(Rates::rounded).filter(rate -> !byRate.containsKey(rate));
+            if (next.isEmpty()) {
+                return true;
+            }
+            add(next.get());
+        }
+        return false;
+    }
+
+    private Optional<Double> next(double closedLoopRate) {
+        Optional<Double> low = highestMet();
+        if (low.isEmpty()) {
+            boolean worthwhile = byRate.values().stream().anyMatch(cell -> cell.is(Outcome.State.OK))
+                    && byRate.headMap(cells.loads().rate().requestsPerSecond().get(0))
+                                    .size()
+                            < MAX_HALVINGS;
+            return Optional.of(byRate.firstKey() / 2).filter(rate -> worthwhile);
+        }
+        double met = low.get();
+        Double missed = byRate.higherKey(met);
+        if (missed == null) {
+            return Optional.of(Math.min(MAX_RATE, closedLoopRate > CLOSE_ENOUGH * met ? closedLoopRate : 2 * met));
+        }
+        return Optional.of((met + missed) / 2).filter(rate -> missed > CLOSE_ENOUGH * met);
+    }
+
+    private boolean isWaiting() {
+        return byRate.values().stream().anyMatch(cell -> cell.is(Outcome.State.PENDING));
+    }
+
+    private Optional<Double> highestMet() {
+        return byRate.descendingMap().entrySet().stream()
+                .filter(rate -> objective.isMetBy(rate.getValue()))
+                .map(Map.Entry::getKey)
+                .findFirst();
+    }
+
+    private Optional<Choice> highest() {
+        List<Choice.Candidate> candidates = byRate.entrySet().stream()
+                .filter(rate -> objective.isMetBy(rate.getValue()))
+                .map(rate -> new Choice.Candidate(
+                        rate.getValue(), rate.getKey(), false, objective.latencies(rate.getValue())))
+                .toList();
+        return highestMet().map(rate -> {
+            Cell chosen = requireNonNull(byRate.get(rate));
+            Double missed = byRate.higherKey(rate);
+            return new Choice(
+                    Choice.Kind.RATE,
+                    chosen,
+                    candidates,
+                    Units.exact(rate) + " requests a second meet the objective"
+                            + (missed == null ? "" : ", and " + Units.exact(missed) + " do not"),
+                    objective.caveats(chosen, List.of()));
+        });
+    }
+
+    /** To three digits, which read well and keep a point's id from hanging on the last bit of a figure. */
+    private static double rounded(double rate) {
+        return Double.parseDouble(String.format(Locale.ROOT, "%.2e", rate));
+    }
+}

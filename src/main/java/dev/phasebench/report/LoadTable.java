@@ -1,0 +1,91 @@
+package dev.phasebench.report;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.joining;
+
+import dev.phasebench.phase.Campaign;
+import dev.phasebench.phase.Objective;
+import dev.phasebench.phase.Standing;
+import dev.phasebench.plan.Phase;
+import dev.phasebench.result.Figures;
+import dev.phasebench.result.Measurement;
+import dev.phasebench.result.Outcome;
+import dev.phasebench.result.Units;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Function;
+import java.util.stream.Stream;
+
+/** Loads side by side, a line for each: the levels of a ladder, or the open loops and batches of a run. */
+public final class LoadTable {
+    private static final String UNKNOWN = "-";
+
+    private final Table table = new Table(
+            "LOAD",
+            "DONE",
+            "FAILED",
+            "REQ/S",
+            "OUT tok/s",
+            "MEDIAN TTFT",
+            "P99 TTFT",
+            "MEDIAN TPOT",
+            "P99 LATENCY",
+            "NOTES");
+
+    /** {@code note} goes before the kinds of its warnings, unless it is empty. */
+    public void add(String load, Measurement measurement, String note) {
+        Optional<Figures> figures = Optional.ofNullable(measurement.figures());
+        Function<String, String> latency = column -> figures.flatMap(known -> known.latency(column))
+                .map(known -> Units.millis(known.ms()))
+                .orElse(UNKNOWN);
+        table.add(
+                load,
+                Integer.toString(measurement.completed()),
+                Integer.toString(measurement.failed()),
+                figures.map(known -> Units.number(known.requestThroughput())).orElse(UNKNOWN),
+                figures.map(known -> Units.number(known.outputThroughput().mean()))
+                        .orElse(UNKNOWN),
+                latency.apply("median_ttft_ms"),
+                latency.apply("p99_ttft_ms"),
+                latency.apply("median_tpot_ms"),
+                latency.apply("p99_e2el_ms"),
+                Stream.concat(
+                                Stream.of(note, figures.isEmpty() ? "FAILED" : ""),
+                                measurement.warnings().stream()
+                                        .map(warning -> warning.kind().toString()))
+                        .filter(word -> !word.isEmpty())
+                        .distinct()
+                        .collect(joining(", ")));
+    }
+
+    /** None if there are no loads. */
+    public List<String> lines() {
+        return table.lines();
+    }
+
+    /** The points of the rate and offline phases, and what {@code bench load} has stored. */
+    static LoadTable of(Campaign campaign) {
+        var loads = new LoadTable();
+        for (Standing standing : campaign.standings()) {
+            var objective = new Objective(standing.model().loads().slo());
+            standing.cells()
+                    .filter(cell ->
+                            (cell.phase() == Phase.RATE || cell.phase() == Phase.OFFLINE) && cell.is(Outcome.State.OK))
+                    .forEach(cell -> loads.add(
+                            cell.target().label() + " " + SetupText.label(cell.target(), cell.setup()) + " "
+                                    + SetupText.load(cell.point()),
+                            requireNonNull(cell.outcome().measurement()),
+                            objective
+                                    .verdict(cell.point(), cell.outcome())
+                                    .map(verdict -> "objective " + verdict)
+                                    .orElse("")));
+        }
+        campaign.results().attempts().stream()
+                .filter(attempt -> attempt.phase() == Phase.LOAD)
+                .forEach(attempt -> loads.add(
+                        attempt.model() + "::" + attempt.variant() + " " + SetupText.load(attempt.point()),
+                        attempt.measurement(),
+                        "whole run"));
+        return loads;
+    }
+}

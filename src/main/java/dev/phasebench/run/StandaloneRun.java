@@ -1,0 +1,121 @@
+package dev.phasebench.run;
+
+import dev.phasebench.engine.StopSignal;
+import dev.phasebench.load.LevelResult;
+import dev.phasebench.load.Pace;
+import dev.phasebench.plan.EngineSource;
+import dev.phasebench.plan.Measure;
+import dev.phasebench.plan.Phase;
+import dev.phasebench.plan.ServerArgs;
+import dev.phasebench.plan.Setup;
+import dev.phasebench.plan.StoredPlan;
+import dev.phasebench.plan.Workload;
+import dev.phasebench.result.Attempt;
+import dev.phasebench.result.EngineFacts;
+import dev.phasebench.result.Facts;
+import dev.phasebench.result.Launch;
+import dev.phasebench.result.Point;
+import dev.phasebench.result.PointIds;
+import dev.phasebench.result.RunIdentity;
+import dev.phasebench.result.Stop;
+import dev.phasebench.result.Units;
+import dev.phasebench.rig.Host;
+import dev.phasebench.store.LocalDisk;
+import dev.phasebench.store.RunFolder;
+import dev.phasebench.store.Store;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Instant;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.UUID;
+import org.jspecify.annotations.Nullable;
+
+/** A run folder that takes the results of a command against a server that is already up. A plan that it has stays. */
+public final class StandaloneRun implements AutoCloseable {
+    private final Store store;
+    private final AttemptIds ids;
+
+    private StandaloneRun(Store store) {
+        this.store = store;
+        RunFolder folder = store.folder();
+        ids = new AttemptIds(
+                Clock.system(new StopSignal()), store.recover(List.of()).attempts());
+        if (!Files.exists(folder.root().resolve(RunFolder.PLAN))) {
+            store.write(StoredPlan.none(
+                    String.valueOf(folder.root().toAbsolutePath().normalize().getFileName())));
+        }
+        if (folder.identity().isEmpty()) {
+            store.write(new RunIdentity(UUID.randomUUID().toString(), Instant.now(), Host.describe()));
+        }
+        store.holdReserve();
+        ViewWriter.rebuild(store);
+    }
+
+    /** Throws unless the folder can take a result. */
+    public static StandaloneRun open(Path folder) {
+        Store store = Store.open(new RunFolder(folder), new LocalDisk());
+        try {
+            return new StandaloneRun(store);
+        } catch (RuntimeException e) {
+            store.close();
+            throw e;
+        }
+    }
+
+    /**
+     * What was measured, in words that are free of secrets.
+     *
+     * @param label the row's variant
+     * @param content the fingerprint of the workload's file, if it has one
+     */
+    public record Subject(
+            String model, String label, @Nullable EngineFacts engine, Workload workload, Map<String, String> content) {}
+
+    /** Returns once the level is on the disk. */
+    public void add(Subject subject, LevelResult result) {
+        var source = new EngineSource(EngineSource.Kind.EXTERNAL, List.of());
+        Pace pace = result.level().pace();
+        var point = new Point(
+                new Setup(source, subject.model, ServerArgs.NONE, Map.of()),
+                subject.workload,
+                pace.maxOpen(),
+                pace.arrivals(),
+                null);
+        var facts = new Facts(
+                subject.engine == null ? Map.of() : Map.of(source.label(), subject.engine),
+                List.of(),
+                subject.content,
+                Map.of());
+        var names = new PointIds(facts);
+        int sent = result.run().requests().size();
+        var attempt = new Attempt(
+                ids.next(),
+                names.of(point),
+                names.of(point.setup()),
+                Phase.LOAD,
+                subject.model,
+                subject.label,
+                point,
+                new Measure(1, pace.requests(), null, pace.duration()),
+                facts,
+                new Launch(List.of(), RunFolder.PROGRESS_LOG, true, 0, null, null),
+                result.startedAt(),
+                result.run().measurement(Objects.equals(sent, pace.requests()) ? Stop.COUNT : Stop.DURATION));
+        store.add(attempt, result.run().trace());
+        store.log(
+                RunFolder.PROGRESS_LOG,
+                Units.oneLine("[" + result.startedAt() + "] [load] " + subject.model + " "
+                        + result.level().describe()
+                        + attempt.failure()
+                                .map(failure -> ": " + failure.describe())
+                                .orElse("")));
+        ViewWriter.rebuild(store);
+    }
+
+    @Override
+    public void close() {
+        store.close();
+    }
+}

@@ -1,0 +1,120 @@
+package dev.phasebench.workload;
+
+import dev.phasebench.openai.Prompt;
+import dev.phasebench.result.Json;
+import java.io.IOException;
+import java.util.List;
+import java.util.Locale;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.ArrayNode;
+
+/**
+ * One row of a prompt file.
+ *
+ * @param chat what leads up to the answer; no messages if the row asks nothing
+ * @param reply the answer that the row gives, whose length can stand for the output's
+ */
+record FileRow(
+        long line,
+        Prompt.Messages chat,
+        @Nullable String reply,
+        @Nullable Integer outputTokens) {
+    static final List<String> PROMPT_KEYS = List.of("prompt", "text", "question");
+    static final String OUTPUT_KEY = "output_tokens";
+
+    private static final Prompt.Messages NOTHING = new Prompt.Messages(Json.MAPPER.createArrayNode());
+    private static final Set<String> USERS = Set.of("human", "user");
+
+    /** A row that cannot be understood. */
+    static final class MalformedException extends IOException {
+        MalformedException(String why) {
+            super(why);
+        }
+    }
+
+    static FileRow ofText(long line, String text, @Nullable Integer outputTokens) {
+        return new FileRow(line, Prompt.Messages.ofUser(text), null, outputTokens);
+    }
+
+    /** Empty for a ShareGPT conversation that is too short to have an answer. */
+    static Optional<FileRow> ofJson(long line, JsonNode value) throws MalformedException {
+        JsonNode row = value.path("body").isObject() ? value.path("body") : value;
+        if (row.has("conversations")) {
+            return ofShareGpt(line, row.path("conversations"));
+        }
+        Integer outputTokens = length(
+                row.path(OUTPUT_KEY).isValueNode() && row.hasNonNull(OUTPUT_KEY)
+                        ? row.path(OUTPUT_KEY).asString()
+                        : "");
+        JsonNode content = !row.isObject()
+                ? row
+                : Stream.concat(Stream.of("messages"), PROMPT_KEYS.stream())
+                        .filter(row::hasNonNull)
+                        .findFirst()
+                        .map(row::get)
+                        .orElseThrow(() -> new MalformedException(
+                                "the row has no prompt, messages or conversations. Name its text \"prompt\""));
+        return Optional.of(
+                content.isString()
+                        ? ofText(line, content.stringValue(), outputTokens)
+                        : ofMessages(line, content, outputTokens));
+    }
+
+    static @Nullable Integer length(String text) throws MalformedException {
+        if (text.isBlank()) {
+            return null;
+        }
+        // pandas writes a column of whole numbers with a gap in it as decimals.
+        if (!text.strip().matches("[1-9]\\d{0,6}(\\.0)?")) {
+            throw new MalformedException(OUTPUT_KEY + " is not a whole number from 1 to 9999999. Mend it");
+        }
+        return (int) Double.parseDouble(text);
+    }
+
+    /** The first thing that the user says, and the turn after it. */
+    private static Optional<FileRow> ofShareGpt(long line, JsonNode turns) throws MalformedException {
+        if (!turns.isArray() && !turns.isNull()) {
+            throw new MalformedException("conversations is not a list of turns. Mend or delete the row");
+        }
+        for (int turn = 0; turn < turns.size() - 1; turn++) {
+            if (USERS.contains(either(turns.get(turn), "from", "role").toLowerCase(Locale.ROOT))) {
+                Prompt.Messages chat = Prompt.Messages.ofUser(either(turns.get(turn), "value", "content"));
+                return Optional.of(new FileRow(line, chat, either(turns.get(turn + 1), "value", "content"), null));
+            }
+        }
+        return turns.size() < 2 ? Optional.empty() : Optional.of(new FileRow(line, NOTHING, null, null));
+    }
+
+    private static String either(JsonNode turn, String key, String otherKey) {
+        return turn.path(key).asString(turn.path(otherKey).asString(""));
+    }
+
+    /** A last message of the assistant's is the answer, and is not sent. */
+    private static FileRow ofMessages(long line, JsonNode messages, @Nullable Integer outputTokens)
+            throws MalformedException {
+        if (!(messages instanceof ArrayNode list)
+                || !list.valueStream().allMatch(message -> message.path("role").isString())) {
+            throw new MalformedException(
+                    "expected text, or a list of messages that each have a role. Mend or delete the row");
+        }
+        String reply = null;
+        if (!list.isEmpty()
+                && list.get(list.size() - 1).path("role").stringValue().equals("assistant")) {
+            reply = list.remove(list.size() - 1).path("content").asString("");
+        }
+        return new FileRow(line, new Prompt.Messages(list), reply, outputTokens);
+    }
+
+    String text() {
+        return String.join("\n\n", chat.texts());
+    }
+
+    /** Whether it needs a chat template to make sense. */
+    boolean isConversation() {
+        return chat.messages().size() > 1;
+    }
+}

@@ -1,0 +1,22 @@
+package dev.phasebench.workload;
+
+import dev.phasebench.plan.PlanException;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.function.Function;
+
+/** The files of prompts that a command names, each checked once. Not thread-safe. */
+public final class PromptFiles {
+    private final Function<String, Path> locate;
+    private final Map<String, PromptFile.Index> checked = new HashMap<>();
+
+    public PromptFiles(Function<String, Path> locate) {
+        this.locate = locate;
+    }
+
+    /** Throws {@link PlanException} if the file is missing, or has a row that cannot be understood. */
+    public PromptFile.Index get(String reference) {
+        return checked.computeIfAbsent(reference, unused -> new PromptFile(locate.apply(reference)).index());
+    }
+}

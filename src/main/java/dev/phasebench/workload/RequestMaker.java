@@ -1,0 +1,170 @@
+package dev.phasebench.workload;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.phasebench.openai.CompletionRequest;
+import dev.phasebench.openai.Dialect;
+import dev.phasebench.plan.JsonText;
+import dev.phasebench.plan.PlanException;
+import dev.phasebench.plan.Range;
+import dev.phasebench.plan.Workload;
+import dev.phasebench.result.Json;
+import dev.phasebench.result.Warning;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.UUID;
+import java.util.function.Consumer;
+import java.util.function.UnaryOperator;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.ArrayNode;
+import tools.jackson.databind.node.ObjectNode;
+
+/** Turns workloads into requests for one server. It remembers what it has had tokenized. One thread uses it. */
+public final class RequestMaker {
+    /** How many rows of a file make the corpus for prompts of a set length. */
+    private static final int CORPUS_ROWS = 200;
+
+    private record Material(
+            Workload.Prompts prompts, @Nullable String file, Workload.Api api) {}
+
+    /** The requests of a load, and what there is to say of them. */
+    public record Supply(Requests requests, List<Warning> doubts) {}
+
+    private final Served served;
+    private final JsonNode fields;
+    private final Sampling sampling;
+    private final PromptFiles files;
+    private final Map<Material, Composer> composers = new HashMap<>();
+    private final Map<Workload, RowPicker> pickers = new HashMap<>();
+
+    /** Makes requests that all have the same further fields. */
+    public RequestMaker(Served served, JsonNode fields, Sampling sampling, PromptFiles files) {
+        this.served = served;
+        this.fields = fields;
+        this.sampling = sampling;
+        this.files = files;
+    }
+
+    /** The fields that a workload adds to each body. {@code fill} puts the secrets back into its texts. */
+    public static JsonNode fields(Workload workload, UnaryOperator<String> fill) {
+        ObjectNode fields =
+                Json.MAPPER.createObjectNode().put("ignore_eos", true).put("temperature", workload.temperature());
+        Optional.ofNullable(workload.extraBody())
+                .flatMap(JsonText::parseObject)
+                .ifPresent(extra -> extra.forEachEntry(fields::set));
+        return filled(fields, fill);
+    }
+
+    private static JsonNode filled(JsonNode json, UnaryOperator<String> fill) {
+        if (json instanceof ObjectNode object) {
+            object.properties().forEach(field -> field.setValue(filled(field.getValue(), fill)));
+        } else if (json instanceof ArrayNode list) {
+            IntStream.range(0, list.size()).forEach(item -> list.set(item, filled(list.get(item), fill)));
+        }
+        return json.isString() ? Json.MAPPER.stringNode(fill.apply(json.stringValue())) : json;
+    }
+
+    /**
+     * Requests that no earlier load can have left in vLLM's cache. Throws {@link PlanException} if a file has none.
+     *
+     * @param count how many lengths are drawn before they repeat
+     * @param first with which of a file's rows, or of the made-up texts, to start
+     * @param status hears how many rows were kept and dropped
+     */
+    public Supply supply(Workload workload, int count, long first, Consumer<String> status) throws IOException {
+        var random = new PeerRandom(sampling.seed());
+        int[] inputs = random.lengths(requireNonNullElse(workload.inputTokens(), Range.of(0)), count);
+        int[] outputs = random.lengths(requireNonNullElse(workload.outputTokens(), Range.of(0)), count);
+        String salt = UUID.randomUUID() + "-";
+        if (workload.inputTokens() == null) {
+            return rows(workload, outputs, first, salt, status);
+        }
+        Composer composer = composer(workload);
+        int prefix = requireNonNullElse(workload.prefixTokens(), 0);
+        Composer.Series series = composer.series(prefix);
+        Requests requests = index -> {
+            int input = inputs[(int) (index % count)];
+            int output =
+                    workload.outputTokens() == null ? sampling.defaultOutputTokens() : outputs[(int) (index % count)];
+            return new CompletionRequest(
+                    series.make(input, first + index), input, output, salt + (prefix > 0 ? 0 : index), fields);
+        };
+        return new Supply(
+                requests,
+                composer.doubt(workload.inputTokens().min() - prefix).stream().toList());
+    }
+
+    /**
+     * Rows may share a prefix with each other, as they would in service. One that comes round again gets a new salt.
+     */
+    private Supply rows(Workload workload, int[] outputs, long first, String salt, Consumer<String> status)
+            throws IOException {
+        RowPicker picker = pickers.get(workload);
+        if (picker == null) {
+            picker = new RowPicker(files.get(requireNonNull(workload.file())), workload, sampling, served);
+            pickers.put(workload, picker);
+            status.accept(picker.describe());
+        }
+        List<RowPicker.Pick> picks = picker.picks();
+        Requests requests = index -> {
+            RowPicker.Pick pick = picks.get((int) ((first + index) % picks.size()));
+            int output =
+                    workload.outputTokens() == null ? pick.outputTokens() : outputs[(int) (index % outputs.length)];
+            return new CompletionRequest(
+                    pick.prompt(), pick.promptTokens(), output, salt + index / picks.size(), fields);
+        };
+        var doubts = new ArrayList<Warning>();
+        if (picker.droppedAny()) {
+            doubts.add(new Warning(Warning.Kind.DROPPED_PROMPTS, picker.describe()));
+        }
+        if (served.dialect() != Dialect.VLLM) {
+            doubts.add(new Warning(
+                    Warning.Kind.REPEATED_PROMPTS,
+                    "this server takes no cache salt, so a row that it has seen before may come from its cache"));
+        }
+        return new Supply(requests, doubts);
+    }
+
+    private Composer composer(Workload workload) throws IOException {
+        var material = new Material(workload.prompts(), workload.file(), workload.api());
+        Composer composer = composers.get(material);
+        if (composer == null) {
+            composer = compose(material);
+            composers.put(material, composer);
+        }
+        return composer;
+    }
+
+    private Composer compose(Material material) throws IOException {
+        List<Corpus> corpora = switch (material.prompts) {
+            case TEXT -> Corpus.GENRES;
+            case RANDOM -> List.of(new Corpus(List.of(), List.of()));
+            case FILE -> List.of(corpusOf(files.get(requireNonNull(material.file))));
+        };
+        if (material.api == Workload.Api.CHAT || !served.takesIds()) {
+            return new Wording(served.tokenizer(), corpora.get(0), material.api, served.overhead(material.api));
+        }
+        return material.prompts == Workload.Prompts.RANDOM
+                ? RandomIds.of(served.tokenizer())
+                : new TextIds(served.tokenizer(), corpora);
+    }
+
+    private Corpus corpusOf(PromptFile.Index index) {
+        List<Integer> order = RowPicker.order(index, sampling);
+        List<String> passages = index.rows(order.subList(0, Math.min(CORPUS_ROWS, order.size()))).stream()
+                .map(FileRow::text)
+                .filter(text -> !text.isBlank())
+                .toList();
+        if (passages.isEmpty()) {
+            throw new PlanException("the prompts of " + index.file.path() + " are empty. Is it the right file?");
+        }
+        return new Corpus(passages, List.of());
+    }
+}

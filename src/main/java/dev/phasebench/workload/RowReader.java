@@ -1,0 +1,90 @@
+package dev.phasebench.workload;
+
+import dev.phasebench.plan.Encodings;
+import java.io.BufferedInputStream;
+import java.io.FilterReader;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.InputStreamReader;
+import java.io.Reader;
+import java.nio.charset.Charset;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.zip.GZIPInputStream;
+
+/** A prompt file's characters, however it was saved. It refuses a row that would not fit in memory. */
+final class RowReader extends FilterReader {
+    static final int MAX_ROW_CHARS = 16 << 20;
+
+    private static final int SAMPLE_BYTES = 4 << 20;
+
+    /** Parsers read ahead of the row that they are in. */
+    private static final int READ_AHEAD_CHARS = 1 << 16;
+
+    private final char first;
+    private long sinceRowStart;
+    private long line = 1;
+
+    private RowReader(Reader in, char first) {
+        super(in);
+        this.first = first;
+    }
+
+    static RowReader open(Path file) throws IOException {
+        InputStream bytes = new BufferedInputStream(Files.newInputStream(file));
+        try {
+            if (Arrays.equals(peek(bytes, 2), new byte[] {0x1f, (byte) 0x8b})) {
+                bytes = new BufferedInputStream(new GZIPInputStream(bytes, READ_AHEAD_CHARS));
+            }
+            byte[] sample = peek(bytes, SAMPLE_BYTES);
+            Charset charset = Encodings.detect(sample);
+            String start = new String(sample, 0, Math.min(sample.length, READ_AHEAD_CHARS), charset);
+            if (start.indexOf('\0') >= 0) {
+                throw new FileRow.MalformedException("this is not a text file. Export it as JSON Lines or CSV");
+            }
+            var chars = new InputStreamReader(bytes, charset);
+            if (start.startsWith("\uFEFF")) {
+                chars.skip(1);
+            }
+            return new RowReader(chars, (start.replace("\uFEFF", "").stripLeading() + " ").charAt(0));
+        } catch (IOException e) {
+            bytes.close();
+            throw e;
+        }
+    }
+
+    private static byte[] peek(InputStream in, int count) throws IOException {
+        in.mark(count);
+        byte[] bytes = in.readNBytes(count);
+        in.reset();
+        return bytes;
+    }
+
+    /** The first character that is not white space. */
+    char first() {
+        return first;
+    }
+
+    /** Where the row in hand starts. */
+    long line() {
+        return line;
+    }
+
+    void startRow(long atLine) {
+        line = atLine;
+        sinceRowStart = 0;
+    }
+
+    @Override
+    public int read(char[] buffer, int offset, int length) throws IOException {
+        int count = super.read(buffer, offset, length);
+        sinceRowStart += count;
+        if (sinceRowStart > MAX_ROW_CHARS + READ_AHEAD_CHARS) {
+            throw new FileRow.MalformedException("the row is over " + (MAX_ROW_CHARS >> 20)
+                    + " Mi characters, the limit. Look for a quote that is not closed, or rows that"
+                    + " are wrapped in an object");
+        }
+        return count;
+    }
+}
