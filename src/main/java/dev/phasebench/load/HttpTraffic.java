@@ -89,9 +89,15 @@ public final class HttpTraffic implements Traffic {
         };
     }
 
-    /** Each is held until all are open, or the next would reuse it. One that fails is opened when it is needed. */
     @Override
-    public void connect(int streams) {
+    public void brace(int streams) {
+        connect(streams);
+        // What has been prepared lives long. A collection that had to move it would fall on the first tokens.
+        System.gc();
+    }
+
+    /** Each is held until all are open, or the next would reuse it. One that fails is opened when it is needed. */
+    private void connect(int streams) {
         var unopened = new AtomicInteger(streams);
         var allOpen = new CompletableFuture<Boolean>()
                 .completeOnTimeout(false, CONNECT_LIMIT.toMillis() / 2, TimeUnit.MILLISECONDS);

@@ -84,7 +84,7 @@ final class Pacer {
             prepared.add(traffic.prepare());
         }
         atOpen = traffic.metrics();
-        traffic.connect(readyWanted);
+        traffic.brace(readyWanted);
         return this;
     }
 

@@ -38,7 +38,7 @@ public final class Rehearsal {
 
     private static final int STREAMS = 4;
     private static final int INPUT_TOKENS = 256;
-    private static final int OUTPUT_TOKENS = 12;
+    private static final int OUTPUT_TOKENS = 4;
     private static final Duration STALL_TIMEOUT = Duration.ofSeconds(10);
 
     private Rehearsal() {}

@@ -23,10 +23,8 @@ public interface Traffic {
         return prepare(IntUnaryOperator.identity());
     }
 
-    /**
-     * Has threads and connections ready for so many requests that are about to be sent. The server generates nothing.
-     */
-    default void connect(int streams) {}
+    /** Gets ready for so many requests that are about to be sent at once. The server generates nothing. */
+    default void brace(int streams) {}
 
     /** The next request that ended, waiting up to {@code limit} for one. */
     Optional<Ended> awaitEnd(Duration limit);

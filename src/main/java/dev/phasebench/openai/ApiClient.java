@@ -122,10 +122,12 @@ public final class ApiClient {
 
     /** Does all the work of a request short of sending it. */
     public Exchange prepare(CompletionRequest completion, boolean keepText) {
+        var departure = new Departure();
         Request request = request(address.route(completion.route()))
+                .tag(Departure.class, departure)
                 .post(new OneShotBody(completion.body(model, dialect)))
                 .build();
-        return new Exchange(http.newCall(request), new Reply(dialect, completion.promptTokens(), keepText));
+        return new Exchange(http.newCall(request), departure, new Reply(dialect, completion.promptTokens(), keepText));
     }
 
     /**

@@ -5,9 +5,20 @@ import org.jspecify.annotations.Nullable;
 import tools.jackson.core.JacksonException;
 import tools.jackson.core.JsonParser;
 import tools.jackson.core.JsonToken;
+import tools.jackson.core.ObjectReadContext;
+import tools.jackson.core.async.ByteArrayFeeder;
+import tools.jackson.core.exc.StreamReadException;
 
-/** One event of a completion or chat stream. It is read with the streaming parser, as there is one for each token. */
+/**
+ * The latest event of one completion or chat stream. Not thread-safe.
+ *
+ * <p>There is an event for each token, so one parser reads them all. A new one for each would be most of the garbage
+ * that a load makes, and so of its pauses.
+ */
 final class Chunk {
+    /** Stands for a count that the event does not give, and spares boxing those that it does. */
+    static final int NO_COUNT = -1;
+
     boolean hasChoice;
 
     /** Whether it carries text, reasoning or a tool call. */
@@ -21,66 +32,80 @@ final class Chunk {
     @Nullable
     String finishReason;
 
-    @Nullable
-    Integer promptTokens;
-
-    @Nullable
-    Integer completionTokens;
-
+    int promptTokens;
+    int completionTokens;
     boolean isError;
 
+    private final JsonParser parser =
+            Json.MAPPER.tokenStreamFactory().createNonBlockingByteArrayParser(ObjectReadContext.empty());
     private final @Nullable StringBuilder output;
 
-    private Chunk(@Nullable StringBuilder output) {
+    /** The text of each event is added to {@code output}, if that is given. */
+    Chunk(@Nullable StringBuilder output) {
         this.output = output;
     }
 
-    /** Adds its text to {@code output}, if that is given. Throws {@link JacksonException} if the data is not JSON. */
-    static Chunk parse(byte[] data, int length, @Nullable StringBuilder output) {
-        var chunk = new Chunk(output);
-        try (JsonParser parser = Json.MAPPER.createParser(data, 0, length)) {
-            parser.nextToken();
-            chunk.readObject(parser);
+    /** Throws {@link JacksonException} if the data is not one JSON value, and is of no use after that. */
+    void read(byte[] data, int length) {
+        hasChoice = false;
+        hasOutput = false;
+        hasRole = false;
+        hasText = false;
+        finishReason = null;
+        promptTokens = NO_COUNT;
+        completionTokens = NO_COUNT;
+        isError = false;
+        ((ByteArrayFeeder) parser.nonBlockingInputFeeder()).feedInput(data, 0, length);
+        readObject(next());
+        if (parser.nextToken() != JsonToken.NOT_AVAILABLE) {
+            throw new StreamReadException(parser, "more follows the event");
         }
-        return chunk;
+    }
+
+    /** Hands the parser's buffers on to the next stream. */
+    void close() {
+        parser.close();
     }
 
     /** The keys that matter are distinct across levels, so one routine reads the event, its choice and its delta. */
-    private void readObject(JsonParser parser) {
-        if (!parser.isExpectedStartObjectToken()) {
-            parser.skipChildren();
+    private void readObject(JsonToken first) {
+        if (first != JsonToken.START_OBJECT) {
+            skip(first);
             return;
         }
-        for (String key = parser.nextName(); key != null; key = parser.nextName()) {
-            if (parser.nextToken() != JsonToken.VALUE_NULL) {
-                readValue(key, parser);
+        while (next() != JsonToken.END_OBJECT) {
+            String key = parser.currentName();
+            JsonToken value = next();
+            if (value != JsonToken.VALUE_NULL) {
+                readValue(key, value);
             }
         }
     }
 
-    private void readValue(String key, JsonParser parser) {
+    private void readValue(String key, JsonToken value) {
         switch (key) {
-            case "choices" -> hasChoice = readArray(parser, () -> readObject(parser));
-            case "tool_calls" -> hasOutput |= readArray(parser, parser::skipChildren);
-            case "delta", "usage" -> readObject(parser);
+            case "choices" -> hasChoice = readItems(value, true);
+            case "tool_calls" -> hasOutput |= readItems(value, false);
+            case "delta", "usage" -> readObject(value);
             case "text" -> {
                 hasText = true;
-                readOutput(parser);
+                readOutput();
             }
-            case "content", "reasoning", "reasoning_content" -> readOutput(parser);
+            case "content", "reasoning", "reasoning_content" -> readOutput();
             case "role" -> hasRole = true;
-            case "finish_reason" -> finishReason = parser.getString();
+            case "finish_reason" -> finishReason = parser.getStringLength() == 0 ? null : parser.getString();
             case "prompt_tokens" -> promptTokens = parser.getIntValue();
             case "completion_tokens" -> completionTokens = parser.getIntValue();
             case "error" -> isError = true;
             // Releases before 0.10 put the error's fields at the top.
-            case "object" -> isError |= "error".equals(parser.getString());
+            case "object" ->
+                isError |= parser.getStringLength() == "error".length() && "error".equals(parser.getString());
             default -> {}
         }
-        parser.skipChildren();
+        skip(parser.currentToken());
     }
 
-    private void readOutput(JsonParser parser) {
+    private void readOutput() {
         hasOutput |= parser.getStringLength() > 0;
         if (output != null) {
             output.append(parser.getString());
@@ -88,14 +113,33 @@ final class Chunk {
     }
 
     /** Returns whether there was an item. */
-    private static boolean readArray(JsonParser parser, Runnable readItem) {
+    private boolean readItems(JsonToken first, boolean wanted) {
         boolean any = false;
-        if (parser.isExpectedStartArrayToken()) {
-            while (parser.nextToken() != JsonToken.END_ARRAY) {
-                readItem.run();
-                any = true;
+        for (JsonToken item = first == JsonToken.START_ARRAY ? next() : JsonToken.END_ARRAY;
+                item != JsonToken.END_ARRAY;
+                item = next()) {
+            if (wanted) {
+                readObject(item);
+            } else {
+                skip(item);
             }
+            any = true;
         }
         return any;
+    }
+
+    private void skip(JsonToken first) {
+        for (int depth = first.isStructStart() ? 1 : 0; depth > 0; ) {
+            JsonToken token = next();
+            depth += token.isStructStart() ? 1 : token.isStructEnd() ? -1 : 0;
+        }
+    }
+
+    private JsonToken next() {
+        JsonToken token = parser.nextToken();
+        if (token == JsonToken.NOT_AVAILABLE) {
+            throw new StreamReadException(parser, "the event ends early");
+        }
+        return token;
     }
 }

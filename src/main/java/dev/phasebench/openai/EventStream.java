@@ -45,14 +45,16 @@ final class EventStream {
     }
 
     void feed(byte[] bytes, int count) throws IOException {
-        for (int i = 0; i < count; i++) {
-            byte next = bytes[i];
-            if (next == '\r' || (next == '\n' && !afterCarriageReturn)) {
-                endLine();
-            } else if (next != '\n') {
-                append(next);
+        for (int from = 0, end = 0; from < count; from = ++end) {
+            while (end < count && bytes[end] != '\n' && bytes[end] != '\r') {
+                end++;
             }
-            afterCarriageReturn = next == '\r';
+            append(bytes, from, end - from);
+            boolean secondHalf = end < count && bytes[end] == '\n' && end == from && afterCarriageReturn;
+            if (end < count && !secondHalf) {
+                endLine();
+            }
+            afterCarriageReturn = end < count && bytes[end] == '\r';
         }
     }
 
@@ -62,14 +64,15 @@ final class EventStream {
         endLine();
     }
 
-    private void append(byte next) throws IOException {
-        if (length == buffer.length) {
-            if (length >= MAX_EVENT_BYTES + FRAME_BYTES) {
+    private void append(byte[] bytes, int from, int count) throws IOException {
+        if (length + count > buffer.length) {
+            if (length + count > MAX_EVENT_BYTES + FRAME_BYTES) {
                 throw new TooLargeException();
             }
-            buffer = Arrays.copyOf(buffer, Math.min(2 * length, MAX_EVENT_BYTES + FRAME_BYTES));
+            buffer = Arrays.copyOf(buffer, Math.min(2 * (length + count), MAX_EVENT_BYTES + FRAME_BYTES));
         }
-        buffer[length++] = next;
+        System.arraycopy(bytes, from, buffer, length, count);
+        length += count;
     }
 
     private void endLine() {

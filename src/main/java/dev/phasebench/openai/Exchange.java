@@ -12,18 +12,20 @@ public final class Exchange {
     private static final int MAX_ERROR_BYTES = 8192;
 
     private final Call call;
+    private final Departure departure;
     private final Reply reply;
     private volatile long lastOutputNanos = Long.MIN_VALUE;
     private long readNanos;
 
-    Exchange(Call call, Reply reply) {
+    Exchange(Call call, Departure departure, Reply reply) {
         this.reply = reply;
+        this.departure = departure;
         this.call = call;
     }
 
     /** Sends the request and blocks until its reply ends. A failure is a record like any other. */
     public RequestRecord run() {
-        long sentNanos = System.nanoTime();
+
         try (Response response = call.execute()) {
             if (response.code() == 200 && response.header("Content-Type", "").contains("event-stream")) {
                 read(response.body().byteStream());
@@ -35,7 +37,7 @@ public final class Exchange {
         } catch (IOException e) {
             reply.fail(call.isCanceled() ? RequestRecord.CANCELLED : describe(e));
         }
-        return reply.toRecord(sentNanos, System.nanoTime());
+        return reply.toRecord(departure.nanos(), System.nanoTime());
     }
 
     private static String describe(IOException e) {

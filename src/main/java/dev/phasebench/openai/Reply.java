@@ -1,7 +1,6 @@
 package dev.phasebench.openai;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.phasebench.result.RequestRecord;
@@ -26,12 +25,13 @@ final class Reply {
     private final Dialect dialect;
     private final int ownPromptTokens;
     private final @Nullable StringBuilder text;
+    private final Chunk chunk;
     private long[] chunkNanos = new long[16];
     private int[] tokensSoFar = new int[16];
     private int chunks;
     private boolean usageOnEveryChunk = true;
-    private @Nullable Integer promptTokens;
-    private @Nullable Integer completionTokens;
+    private int promptTokens = Chunk.NO_COUNT;
+    private int completionTokens = Chunk.NO_COUNT;
     private @Nullable String finishReason;
     private @Nullable String error;
     private boolean done;
@@ -40,6 +40,7 @@ final class Reply {
         this.dialect = dialect;
         this.ownPromptTokens = ownPromptTokens;
         text = keepText ? new StringBuilder() : null;
+        chunk = new Chunk(text);
     }
 
     /** Takes one event, and returns whether it carried output. */
@@ -52,7 +53,7 @@ final class Reply {
             return false;
         }
         try {
-            Chunk chunk = Chunk.parse(data, length, text);
+            chunk.read(data, length);
             if (chunks == MAX_CHUNKS || (text != null && text.length() > MAX_TEXT_CHARS)) {
                 fail("the reply is over " + MAX_CHUNKS + " chunks or " + MAX_TEXT_CHARS + " characters");
                 return false;
@@ -61,18 +62,19 @@ final class Reply {
                 fail("error event: " + ErrorText.of(new String(data, 0, length, UTF_8)));
                 return false;
             }
-            return accept(chunk, nowNanos);
+            return acceptChunk(nowNanos);
         } catch (JacksonException e) {
             fail("malformed event: " + ErrorText.of(new String(data, 0, length, UTF_8)));
             return false;
         }
     }
 
-    private boolean accept(Chunk chunk, long nowNanos) {
-        int total = requireNonNullElse(chunk.completionTokens, 0);
+    private boolean acceptChunk(long nowNanos) {
+        boolean counted = chunk.completionTokens >= 0;
+        int total = counted ? chunk.completionTokens : 0;
         // A token can have no text yet, such as half a character. Running usage reveals it, and so does a completion's
         // empty chunk that ends nothing.
-        boolean silentToken = chunk.completionTokens == null
+        boolean silentToken = !counted
                 ? chunk.hasText && chunk.finishReason == null
                 : usageOnEveryChunk && total > (chunks == 0 ? 0 : tokensSoFar[chunks - 1]);
         boolean output = chunk.hasOutput || (chunk.hasChoice && !chunk.hasRole && silentToken);
@@ -83,9 +85,9 @@ final class Reply {
             }
             chunkNanos[chunks] = nowNanos;
             tokensSoFar[chunks++] = total;
-            usageOnEveryChunk &= chunk.completionTokens != null;
+            usageOnEveryChunk &= counted;
         }
-        if (chunk.completionTokens != null) {
+        if (counted) {
             completionTokens = chunk.completionTokens;
             promptTokens = chunk.promptTokens;
         }
@@ -103,15 +105,16 @@ final class Reply {
     }
 
     RequestRecord toRecord(long sentNanos, long endedNanos) {
+        chunk.close();
         String verdict = verdict();
-        boolean estimated = verdict == null && (!hasUsage() || promptTokens == null);
+        boolean estimated = verdict == null && (!hasUsage() || promptTokens < 0);
         return new RequestRecord(
                 sentNanos,
                 sentNanos,
                 endedNanos,
                 Arrays.copyOf(chunkNanos, chunks),
                 chunkTokens(),
-                estimated ? requireNonNullElse(promptTokens, ownPromptTokens) : promptTokens,
+                promptTokens >= 0 ? Integer.valueOf(promptTokens) : estimated ? Integer.valueOf(ownPromptTokens) : null,
                 estimated,
                 finishReason,
                 verdict,
@@ -119,7 +122,7 @@ final class Reply {
     }
 
     private boolean hasUsage() {
-        return completionTokens != null && completionTokens > 0;
+        return completionTokens > 0;
     }
 
     private @Nullable String verdict() {
@@ -141,7 +144,7 @@ final class Reply {
 
     /** They add up to the final usage. Without running usage, that is shared out evenly. With none, each is one. */
     private int[] chunkTokens() {
-        int total = hasUsage() ? requireNonNull(completionTokens) : chunks;
+        int total = hasUsage() ? completionTokens : chunks;
         int[] tokens = new int[chunks];
         int counted = 0;
         for (int i = 0; i < chunks; i++) {
