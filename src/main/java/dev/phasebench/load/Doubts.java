@@ -77,7 +77,8 @@ final class Doubts {
             return Overload.in(
                             Stream.concat(trace.warmUp().stream(), trace.samples().stream())
                                     .toList(),
-                            arrivals)
+                            arrivals,
+                            false)
                     .or(() -> Optional.of(new Warning(
                                     Warning.Kind.OVERLOADED, "the server fell ever further behind the arrivals"))
                             .filter(warning -> verdict.stop() == Stop.OVERLOADED));

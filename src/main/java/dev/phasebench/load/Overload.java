@@ -24,8 +24,11 @@ final class Overload {
 
     private Overload() {}
 
-    /** Takes requests in the order in which they were due. */
-    static Optional<Warning> in(List<RequestRecord> records, Arrivals arrivals) {
+    /**
+     * Takes requests in the order in which they were due. {@code usersLimit} is whether the limit on open ones is
+     * theirs.
+     */
+    static Optional<Warning> in(List<RequestRecord> records, Arrivals arrivals, boolean usersLimit) {
         List<RequestRecord> answered =
                 records.stream().filter(RequestRecord::succeeded).toList();
         if (answered.size() < MIN_REQUESTS) {
@@ -41,7 +44,7 @@ final class Overload {
         if (!grows) {
             return Optional.empty();
         }
-        boolean heldBack = byQuarter(answered, RequestRecord::queuedNanos)[3] > waits[3] / 2;
+        boolean heldBack = usersLimit && byQuarter(answered, RequestRecord::queuedNanos)[3] > waits[3] / 2;
         return Optional.of(new Warning(
                 Warning.Kind.OVERLOADED,
                 "the server does not keep up with " + Units.exact(arrivals.perSecond()) + " requests a second"

@@ -48,7 +48,7 @@ public final class WholeRuns {
         ServerFigures server = run.atClose().since(run.atOpen());
         Optional<Figures> figures = figures(whole, 1, server);
         Optional<Warning> overload =
-                Optional.ofNullable(pace.arrivals()).flatMap(arrivals -> Overload.in(requests, arrivals));
+                Optional.ofNullable(pace.arrivals()).flatMap(arrivals -> Overload.in(requests, arrivals, true));
         Optional<Trace> steady = overload.isPresent() || run.ending() != Ending.COMPLETE
                 ? Optional.empty()
                 : steadyPart(run, pace, whole);

@@ -3,7 +3,7 @@
 
 # name: september             # the run is runs/NAME; by default, this file's name
 # gpus: [0]                   # by default, all that are visible
-# phases: [smoke, sweep, curve, matrix]
+# phases: [smoke, sweep, curve, matrix]    # also rate and offline
 
 engine:
   # command: [vllm, serve]    # the model, then the flags, are appended
@@ -27,6 +27,7 @@ models:
 workload:                     # for the sweep and the curve; make it like your traffic
   input_tokens: 2048
   output_tokens: 500
+  # prompts: ./prompts.jsonl  # your own, which keep their lengths if you remove those above
 
 # measure: {precision: 3%, min_time: 10s, max_time: 3m}   # or fixed: {repeats: 3, requests: 100}
 # slo: {p99_ttft_ms: 2000}     # the best point is then the fastest that meets every limit

@@ -10,6 +10,7 @@ import dev.phasebench.load.Traffic;
 import dev.phasebench.openai.ApiClient;
 import dev.phasebench.openai.Bodies;
 import dev.phasebench.openai.ServerMetrics;
+import dev.phasebench.result.Json;
 import dev.phasebench.result.RequestRecord;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -24,6 +25,7 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
+import tools.jackson.databind.JsonNode;
 
 /** Needs a vllm on the PATH, such as the one that .ci/install-engine makes. */
 @Tag("vllm")
@@ -86,6 +88,24 @@ class RealVllmIT {
     }
 
     @Test
+    void theOfflinePhaseRecordsTheEnginesOwnBenchmark() throws IOException {
+        box.environment.remove("XDG_CACHE_HOME");
+
+        box.orchestrate("""
+                engine:
+                  args: {max-model-len: 512, enforce-eager: true, dtype: float32, enable-prompt-tokens-details: true}
+                models: [HuggingFaceTB/SmolLM2-135M-Instruct]
+                phases: [offline]
+                offline: {requests: 4, input_tokens: 30, output_tokens: 5}
+                """).exits(0);
+
+        Map<String, String> row =
+                box.rows("status=ok", "warnings=", "engine_version=0.32.0").get(0);
+        assertThat(Tables.number(row, "total_token_throughput") * Tables.number(row, "duration_s"))
+                .isCloseTo(4 * 35, withinPercentage(0.1));
+    }
+
+    @Test
     void theClientsTotalsAndLatencyAgreeWithTheServersOwn() throws IOException {
         box.environment.remove("XDG_CACHE_HOME");
         box.environment.put("VLLM_NO_USAGE_STATS", "1");
@@ -125,6 +145,26 @@ class RealVllmIT {
         double theirs = after.growth(before, "e2e_request_latency_seconds_sum").orElseThrow() / 16;
         System.out.println("mean latency in s: client " + ours + ", server " + theirs);
         assertThat(ours).isCloseTo(theirs, withinPercentage(2));
+
+        theSameCommandLineGivesTheSameLengthsAndKeysAsVllmsOwnClient(port);
+    }
+
+    private void theSameCommandLineGivesTheSameLengthsAndKeysAsVllmsOwnClient(int port) throws IOException {
+        String options =
+                "--port " + port + " --backend openai-chat --endpoint /v1/chat/completions --num-prompts 6 --seed 3"
+                        + " --random-input-len 40 --random-output-len 6 --random-range-ratio 0.5 --max-concurrency 3"
+                        + " --save-result --save-detailed --result-filename ";
+        box.start(("vllm bench serve " + options + "theirs.json").split(" ")).exits(0);
+        box.bench(("load " + options + "ours.json").split(" ")).exits(0);
+
+        JsonNode theirs = Json.MAPPER.readTree(box.path("theirs.json"));
+        JsonNode ours = Json.MAPPER.readTree(box.path("ours.json"));
+        assertThat(theirs.properties())
+                .allSatisfy(field -> assertThat(ours.path(field.getKey()).getNodeType())
+                        .as(field.getKey())
+                        .isEqualTo(field.getValue().getNodeType()));
+        assertThat(List.of("input_lens", "output_lens", "model_id"))
+                .allSatisfy(key -> assertThat(ours.path(key)).isEqualTo(theirs.path(key)));
     }
 
     private static List<RequestRecord> batch(Traffic traffic) {

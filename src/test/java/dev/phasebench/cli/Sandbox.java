@@ -22,6 +22,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.UUID;
 import java.util.concurrent.TimeUnit;
+import java.util.regex.Matcher;
 import java.util.stream.Stream;
 import java.util.zip.GZIPInputStream;
 import org.apache.commons.io.file.PathUtils;
@@ -119,11 +120,25 @@ final class Sandbox implements BeforeEachCallback, AfterEachCallback {
         return Files.writeString(path(name), text);
     }
 
-    /** An executable shell script, in which the word SIMULATE starts the simulator. */
+    /** An executable shell script, in which the word BENCH starts the command, and SIMULATE the simulator. */
     Path script(String name, String body) throws IOException {
         return Files.setPosixFilePermissions(
-                write(name, "#!/bin/sh\n" + body.replace("SIMULATE", Shell.line(Map.of(), BENCH) + " simulate")),
+                write(
+                        name,
+                        "#!/bin/sh\n"
+                                + body.replace("SIMULATE", "BENCH simulate")
+                                        .replaceAll(
+                                                "\\bBENCH\\b", Matcher.quoteReplacement(Shell.line(Map.of(), BENCH)))),
                 PosixFilePermissions.fromString("rwxr-xr-x"));
+    }
+
+    /** Starts a simulator of the model m, and returns its URL. */
+    String simulate(String... flags) throws IOException {
+        return bench(Stream.concat(Stream.of("simulate", "m", "--port=0"), Stream.of(flags))
+                        .toArray(String[]::new))
+                .awaitSaying("Serving")
+                .err()
+                .replaceFirst("(?s).* on (\\S+).*", "$1");
     }
 
     Invocation orchestrate(String plan, String... options) throws IOException {

@@ -45,6 +45,13 @@ class ReplyTest {
         assertThat(end(8).chunkTokens()).containsExactly(4, 4);
     }
 
+    @ParameterizedTest
+    @ValueSource(strings = {"{'choices':[{'text':'x", "{'choices':[]} {}", "{'usage':{'completion_tokens':'many'}}"})
+    void anEventThatIsNotOneWholeValueFailsTheRequest(String event) {
+        at(40, event);
+        assertThat(reply.toRecord(0, 50).error()).startsWith("malformed event");
+    }
+
     private void at(long nanos, String event) {
         byte[] bytes = event.replace('\'', '"').getBytes(UTF_8);
         reply.accept(bytes, bytes.length, nanos);
