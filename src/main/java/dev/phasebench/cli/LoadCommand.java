@@ -24,7 +24,6 @@ import java.util.Map;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
-import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -40,7 +39,6 @@ import picocli.CommandLine.Spec;
         footer = "%nIt takes the everyday flags of `vllm bench serve` and `evalscope perf`. Their tokenizer"
                 + " flags are ignored.")
 final class LoadCommand implements Callable<Integer> {
-    private static final Pattern EVALSCOPE_FLAG = Pattern.compile("(?s)(--url|--number|-n|--rate)(=.*)?");
 
     @Spec
     @SuppressWarnings("NullAway.Init") // picocli sets it.
@@ -75,8 +73,7 @@ final class LoadCommand implements Callable<Integer> {
     @Override
     public Integer call() {
         Ladder.Steps steps = paceOptions.steps(
-                spec.commandLine().getParseResult().originalArgs().stream().anyMatch(EVALSCOPE_FLAG.asMatchPredicate()),
-                resultOptions.keepsText());
+                uses("--url|--number|-n|--rate") && !uses("--request.rate"), resultOptions.keepsText());
         dataset.check();
         resultOptions.wanted();
         Secrets secrets = serverOptions.secrets(environment).knowingThoseIn(body.given());
@@ -96,6 +93,12 @@ final class LoadCommand implements Callable<Integer> {
         } catch (SurroundingsException e) {
             throw new SurroundingsException(secrets.redact(String.valueOf(e.getMessage())), e);
         }
+    }
+
+    /** Which of an option's spellings was given tells whose defaults the user expects. */
+    private boolean uses(String spellings) {
+        return spec.commandLine().getParseResult().originalArgs().stream()
+                .anyMatch(word -> word.matches("(?s)(" + spellings + ")(=.*)?"));
     }
 
     private int load(Ladder.Steps steps, Workload.Api api, Secrets secrets, StopSignal stop, Consumer<String> say)
@@ -129,8 +132,8 @@ final class LoadCommand implements Callable<Integer> {
                             serverOptions.backend(),
                             model,
                             ignored.tokenizer().orElse(model),
-                            paceOptions.burstiness()),
-                    secrets,
+                            paceOptions.burstiness(),
+                            secrets),
                     say);
             Consumer<LevelResult> keep =
                     run == null ? result -> {} : keeper(run, subject(model, server, workload, secrets));

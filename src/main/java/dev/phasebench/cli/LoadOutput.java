@@ -1,7 +1,6 @@
 package dev.phasebench.cli;
 
 import dev.phasebench.load.LevelResult;
-import dev.phasebench.plan.Secrets;
 import dev.phasebench.report.LevelReport;
 import dev.phasebench.report.LevelText;
 import dev.phasebench.report.LoadTable;
@@ -25,7 +24,7 @@ final class LoadOutput {
     private final int levels;
     private final ResultOptions options;
     private final ServeJson format;
-    private final Secrets secrets;
+
     private final Consumer<String> say;
     private final LoadTable table = new LoadTable();
     private final List<JsonNode> results = new ArrayList<>();
@@ -36,19 +35,14 @@ final class LoadOutput {
     private record Document(int formatVersion, List<JsonNode> levels) {}
 
     LoadOutput(
-            PrintWriter out,
-            boolean json,
-            int levels,
-            ResultOptions options,
-            ServeJson format,
-            Secrets secrets,
-            Consumer<String> say) {
+            PrintWriter out, boolean json, int levels, ResultOptions options, ServeJson format, Consumer<String> say) {
+
         this.out = out;
         this.json = json;
         this.levels = levels;
         this.options = options;
         this.format = format;
-        this.secrets = secrets;
+
         this.say = say;
     }
 
@@ -82,7 +76,7 @@ final class LoadOutput {
                 options.save(
                                 format.fileName(result),
                                 levels > 1 ? done : null,
-                                () -> secrets.redact(Json.MAPPER.writeValueAsString(document.get())))
+                                () -> Json.MAPPER.writeValueAsString(document.get()))
                         .ifPresent(file -> say.accept("saved " + file));
             }
         }

@@ -1,7 +1,6 @@
 package dev.phasebench.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNull;
 
 import dev.phasebench.plan.PlanException;
 import dev.phasebench.plan.Secrets;
@@ -51,10 +50,8 @@ public final class Main {
     }
 
     static int run(String[] args, PrintWriter out, PrintWriter err) {
-        var bench = new CommandLine(new Main());
-        // As in vLLM, of a repeated flag the last counts.
-        requireNonNull(bench.getSubcommands().get("load")).setOverwrittenOptionsAllowed(true);
-        return bench.setOut(out)
+        return new CommandLine(new Main())
+                .setOut(out)
                 .setErr(err)
                 .setExpandAtFiles(false)
                 .setPosixClusteredShortOptionsAllowed(false)

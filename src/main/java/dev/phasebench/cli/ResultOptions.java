@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.phasebench.plan.PlanException;
+import dev.phasebench.plan.Secrets;
 import dev.phasebench.plan.Spelling;
 import dev.phasebench.report.LevelReport;
 import dev.phasebench.report.Metric;
@@ -108,9 +109,16 @@ final class ResultOptions {
                 limits);
     }
 
-    ServeJson format(String backend, String modelId, String tokenizerId, double burstiness) {
+    ServeJson format(String backend, String modelId, String tokenizerId, double burstiness, Secrets secrets) {
         return new ServeJson(
-                backend, label, modelId, tokenizerId, Given.pairs("--metadata", metadata), burstiness, detailed);
+                backend,
+                label,
+                modelId,
+                tokenizerId,
+                Given.pairs("--metadata", metadata),
+                burstiness,
+                detailed,
+                secrets);
     }
 
     /** Proves beforehand that a result can be saved, if one is to be. */

@@ -29,8 +29,8 @@ final class ServerOptions {
     private static final Set<String> COMPLETIONS_BACKENDS = Set.of("openai", "vllm");
     private static final String CHAT_BACKEND = "openai-chat";
 
-    /** A shorter value of a header is a word such as "json", and hiding it would shred the messages. */
-    private static final int MIN_SECRET_LENGTH = 8;
+    private static final Pattern SECRET_HEADER =
+            Pattern.compile("(?i).*(auth|key|token|secret|cookie|pass|credential|sig).*");
 
     @Option(
             names = "--base-url",
@@ -111,14 +111,16 @@ final class ServerOptions {
     /** Those of the environment, and all that these options may hold. */
     Secrets secrets(Map<String, String> environment) {
         Secrets secrets = Secrets.of(environment).knowing(Optional.ofNullable(apiKey));
-        for (String value : Given.pairs("--header", headers).values()) {
-            secrets = secrets.knowing(Optional.of(value.replaceFirst("(?i)^(bearer|basic|token) +", ""))
-                    .filter(text -> text.length() >= MIN_SECRET_LENGTH));
+        for (var header : headers(environment).entrySet()) {
+            if (SECRET_HEADER.matcher(header.getKey()).matches()) {
+                secrets =
+                        secrets.knowing(Optional.of(header.getValue().replaceFirst("(?i)^(bearer|basic|token) +", "")));
+            }
         }
-        return secrets;
+        return secrets.knowing(Optional.of(route().password()));
     }
 
-    private Address address(Map<String, String> environment) {
+    private Map<String, String> headers(Map<String, String> environment) {
         HttpUrl route = route();
         var all = new TreeMap<String, String>(String.CASE_INSENSITIVE_ORDER);
         String key = requireNonNullElse(apiKey, environment.getOrDefault("OPENAI_API_KEY", ""))
@@ -136,10 +138,15 @@ final class ServerOptions {
                     "a header or the API key has a character that HTTP does not allow. Use printable ASCII on"
                             + " one line, and write a header as KEY=VALUE.");
         }
+        return all;
+    }
+
+    private Address address(Map<String, String> environment) {
+        HttpUrl route = route();
         String api = ROUTE.matcher(route.encodedPath()).replaceFirst("");
         return new Address(
                 route.newBuilder().encodedPath(api.isEmpty() ? "/" : api).build(),
-                Headers.of(all),
+                Headers.of(headers(environment)),
                 client -> Authorities.apply(new HubSettings(environment), client));
     }
 

@@ -62,6 +62,11 @@ final class Flights {
         return failedInARow;
     }
 
+    /** When the server was last seen at work. */
+    long lastActiveNanos() {
+        return lastOutputNanos;
+    }
+
     /** {@code scheduledNanos} is absent in a closed loop. */
     void send(Traffic.Call call, @Nullable Long scheduledNanos) {
         long nowNanos = traffic.nowNanos();

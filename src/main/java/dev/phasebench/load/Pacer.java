@@ -96,6 +96,10 @@ final class Pacer {
             Ending ending = keepUp(watch, enough);
             long endNanos = traffic.nowNanos();
             if (ending == Ending.STALLED) {
+                // The last few streams may be stuck on a server that is well, and the wait for them is no part of its
+                // speed.
+                endNanos = flights.lastActiveNanos();
+                ending = hasMore() || flights.failed() == flights.ended() ? ending : Ending.COMPLETE;
                 flights.failAll();
             }
             ServerMetrics atClose = ending == Ending.COMPLETE ? traffic.metrics() : ServerMetrics.NONE;
@@ -161,11 +165,18 @@ final class Pacer {
     }
 
     private boolean hasMore() {
-        Duration duration = pace.duration();
         return sent < requests
-                && (duration == null
+                && (pace.duration() == null
                         || sent == 0
-                        || Math.max(traffic.nowNanos(), dueNanos) - startNanos <= duration.toNanos());
+                        || isInTime(startNanos + pace.duration().toNanos()));
+    }
+
+    /** An arrival that is due at the very end is sent, though the clock has moved on. One that is held back is not. */
+    private boolean isInTime(long deadlineNanos) {
+        long nowNanos = traffic.nowNanos();
+        boolean punctual =
+                schedule != null && flights.open() < pace.maxOpen() && nowNanos - dueNanos < Flights.TICK.toNanos();
+        return dueNanos <= deadlineNanos && (nowNanos <= deadlineNanos || punctual);
     }
 
     private long nextDueNanos() {

@@ -17,6 +17,7 @@ import java.util.Map;
 import java.util.NavigableMap;
 import java.util.Optional;
 import java.util.TreeMap;
+import java.util.stream.Stream;
 
 /** Puts open loops on a set-up, and with an objective finds the highest rate that meets it. */
 final class Rates {
@@ -132,13 +133,18 @@ final class Rates {
         return highestMet().map(rate -> {
             Cell chosen = requireNonNull(byRate.get(rate));
             Double missed = byRate.higherKey(rate);
+            Optional<String> failure = Optional.ofNullable(byRate.higherEntry(rate))
+                    .flatMap(next -> next.getValue().failure())
+                    .map(known -> "a higher rate may meet it too, as the next one up failed: "
+                            + known.cause().label());
             return new Choice(
                     Choice.Kind.RATE,
                     chosen,
                     candidates,
                     Units.exact(rate) + " requests a second meet the objective"
-                            + (missed == null ? "" : ", and " + Units.exact(missed) + " do not"),
-                    objective.caveats(chosen, List.of()));
+                            + (missed == null || failure.isPresent() ? "" : ", and " + Units.exact(missed) + " do not"),
+                    Stream.concat(objective.caveats(chosen, List.of()).stream(), failure.stream())
+                            .toList());
         });
     }
 

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.phasebench.load.LevelResult;
 import dev.phasebench.load.Pace;
+import dev.phasebench.plan.Secrets;
 import dev.phasebench.result.Arrivals;
 import dev.phasebench.result.Json;
 import dev.phasebench.result.RequestRecord;
@@ -34,7 +35,8 @@ public record ServeJson(
         String tokenizerId,
         Map<String, String> metadata,
         double burstiness,
-        boolean detailed) {
+        boolean detailed,
+        Secrets secrets) {
     private static final DateTimeFormatter DATE = DateTimeFormatter.ofPattern("uuuuMMdd-HHmmss", Locale.ROOT);
 
     /** The name that vLLM would give the file. */
@@ -45,7 +47,7 @@ public record ServeJson(
                 + (arrivals == null ? "inf" : Double.toString(arrivals.perSecond())) + "qps"
                 + (concurrency == null ? "" : "-concurrency" + concurrency) + "-"
                 + modelId.replaceFirst("/+$", "").replaceFirst("(?s).*/", "") + "-" + date(result) + ".json";
-        return name.replaceAll("[/\\p{Cc}]", "_");
+        return secrets.redact(name).replaceAll("[/\\p{Cc}]", "_");
     }
 
     public ObjectNode of(LevelReport report) {
@@ -70,14 +72,14 @@ public record ServeJson(
         json.put("date", date(result))
                 .put("endpoint_type", backend)
                 .put("backend", backend)
-                .put("label", label)
-                .put("model_id", modelId)
-                .put("tokenizer_id", tokenizerId)
+                .put("label", label == null ? null : secrets.redact(label))
+                .put("model_id", secrets.redact(modelId))
+                .put("tokenizer_id", secrets.redact(tokenizerId))
                 .put(
                         "num_prompts",
                         requireNonNullElse(
                                 pace.requests(), result.run().requests().size()));
-        metadata.forEach(json::put);
+        metadata.forEach((key, value) -> json.put(key, secrets.redact(value)));
         json.putPOJO(
                         "request_rate",
                         pace.arrivals() == null ? "inf" : pace.arrivals().perSecond())
@@ -117,7 +119,7 @@ public record ServeJson(
                     "itls",
                     request -> request.gapNanos().map(nanos -> nanos / 1e9).toArray());
             list.accept("start_times", request -> request.sentNanos() / 1e9);
-            list.accept("generated_texts", request -> requireNonNullElse(request.text(), ""));
+            list.accept("generated_texts", request -> secrets.redact(requireNonNullElse(request.text(), "")));
             list.accept("errors", request -> requireNonNullElse(request.error(), ""));
         }
     }

@@ -68,7 +68,7 @@ public record WholeRun(
 
     public double meanOpenRequests() {
         return requests.stream()
-                        .mapToDouble(request -> request.endedNanos() - request.sentNanos())
+                        .mapToDouble(request -> span.overlap(request.sentNanos(), request.endedNanos()))
                         .sum()
                 / 1e9
                 / span.seconds();

@@ -84,6 +84,7 @@ public final class Ladder {
             done.accept(new LevelResult(level, startedAt, run, stop.isRaised()));
             stop.check();
             if (run.figures() == null || (run.failure() != null && run.failure().cause() == Cause.SERVER_HUNG)) {
+                steps.levels.stream().skip(number).forEach(left -> say.accept("not run: " + left.describe()));
                 return;
             }
         }

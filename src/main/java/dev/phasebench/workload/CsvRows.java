@@ -41,7 +41,6 @@ final class CsvRows {
         CSVFormat format = CSVFormat.RFC4180
                 .builder()
                 .setDelimiter(separator != null ? separator : separator(heading))
-                .setTrailingData(true)
                 .get();
         List<String> columns = format.parse(new StringReader(heading)).getRecords().get(0).stream()
                 .map(name -> name.strip().toLowerCase(Locale.ROOT))
@@ -91,6 +90,7 @@ final class CsvRows {
 
     private static String separator(String heading) {
         String unquoted = heading.replaceAll("\"[^\"]*\"", "");
-        return Stream.of("\t", ";").filter(unquoted::contains).findFirst().orElse(",");
+        // With a single heading, a comma is text.
+        return Stream.of("\t", ";", ",").filter(unquoted::contains).findFirst().orElse("\u001F");
     }
 }

@@ -3,6 +3,7 @@ package dev.phasebench.workload;
 import dev.phasebench.openai.Prompt;
 import dev.phasebench.result.Json;
 import java.io.IOException;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
@@ -53,19 +54,19 @@ record FileRow(
         JsonNode content = !row.isObject()
                 ? row
                 : Stream.concat(Stream.of("messages"), PROMPT_KEYS.stream())
-                        .filter(row::hasNonNull)
-                        .findFirst()
+                        .filter(row::has)
+                        .min(Comparator.comparing(key -> row.get(key).isNull()))
                         .map(row::get)
                         .orElseThrow(() -> new MalformedException(
                                 "the row has no prompt, messages or conversations. Name its text \"prompt\""));
         return Optional.of(
-                content.isString()
-                        ? ofText(line, content.stringValue(), outputTokens)
+                content.isString() || content.isNull()
+                        ? ofText(line, content.stringValueOpt().orElse(""), outputTokens)
                         : ofMessages(line, content, outputTokens));
     }
 
     static @Nullable Integer length(String text) throws MalformedException {
-        if (text.isBlank()) {
+        if (text.strip().matches("(?i)|0(\\.0)?|n/?a|nan|null|none")) {
             return null;
         }
         // pandas writes a column of whole numbers with a gap in it as decimals.
@@ -104,7 +105,9 @@ record FileRow(
         String reply = null;
         if (!list.isEmpty()
                 && list.get(list.size() - 1).path("role").stringValue().equals("assistant")) {
-            reply = list.remove(list.size() - 1).path("content").asString("");
+            reply = new Prompt.Messages(Json.MAPPER.createArrayNode().add(list.remove(list.size() - 1)))
+                    .texts()
+                    .get(0);
         }
         return new FileRow(line, new Prompt.Messages(list), reply, outputTokens);
     }

@@ -50,7 +50,8 @@ class LoadIT {
         String url = box.simulate("--sim-time-scale=0.1", "--speculative-config={\"method\":\"mtp\"}");
 
         var first = load("--base-url " + url
-                        + "/v1 --num_prompts 6 --max-concurrency 2 --num-warmups 2 --request-rate 100"
+                        + "/v1 --num-prompts 99 --api-key token --num_prompts 6 --max-concurrency 2"
+                        + " --num-warmups 2 --request-rate 100"
                         + " --random-input-len 40 --random-prefix-len 64 --random-output-len 5"
                         + " --trust-remote-code --goodput e2el:60000"
                         + " --percentile-metrics ttft,e2el --metric-percentiles 50,99.9 --metadata gpu=none"

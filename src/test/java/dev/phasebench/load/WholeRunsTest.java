@@ -3,6 +3,7 @@ package dev.phasebench.load;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.withinPercentage;
 
+import dev.phasebench.plan.Plans;
 import dev.phasebench.plan.Workload;
 import dev.phasebench.result.Arrivals;
 import dev.phasebench.result.Cause;
@@ -11,6 +12,9 @@ import dev.phasebench.result.Figures;
 import dev.phasebench.result.RequestRecord;
 import dev.phasebench.result.Warning;
 import dev.phasebench.result.WholeRun;
+import dev.phasebench.sim.VirtualClock;
+import dev.phasebench.sim.VirtualGpu;
+import dev.phasebench.sim.VirtualTraffic;
 import dev.phasebench.stats.Sample;
 import java.time.Duration;
 import java.util.List;
@@ -89,6 +93,46 @@ class WholeRunsTest {
 
         assertThat(run.requests()).hasSize(6).allMatch(RequestRecord::succeeded);
         assertThat(run.span().seconds()).isEqualTo(6);
+    }
+
+    @Test
+    void anArrivalAtTheVeryEndOfTheDurationIsSent() {
+        var traffic = new SlotTraffic(8, 100);
+        traffic.overshootNanos = 300_000;
+
+        WholeRun run = measure(
+                traffic, new Pace(8, Arrivals.poisson(2), null, Duration.ofSeconds(3), 0, Duration.ofMinutes(1)));
+
+        assertThat(run.requests()).hasSize(6);
+        assertThat(run.achievedRate()).isCloseTo(2, withinPercentage(0.1));
+    }
+
+    @Test
+    void aStreamThatIsStuckAtTheEndFailsAloneAndAddsNothingToTheDuration() {
+        var traffic = new VirtualTraffic(
+                VirtualGpu.of(Plans.setup("").args(), VirtualGpu.quiet(), new VirtualClock()), WORKLOAD);
+        traffic.ignores = number -> number == 198;
+
+        WholeRun run = measure(traffic, 2, null, 200);
+
+        assertThat(run.failed()).isEqualTo(1);
+        assertThat(run.failure()).isNull();
+        assertThat(run.span().seconds()).isLessThan(10);
+    }
+
+    @Test
+    void aServerThatAdmitsAllAndOnlySlowsDownIsOverloadedToo() {
+        var args =
+                Plans.setup("max-num-seqs: 4096, max-num-batched-tokens: 65536").args();
+        var traffic = new VirtualTraffic(
+                VirtualGpu.of(args, VirtualGpu.quiet(), new VirtualClock()),
+                Workload.of(Workload.Prompts.RANDOM, 10, 100));
+
+        // Each token takes 85 microseconds, so it can do under 118 a second.
+        assertThat(overload(measure(traffic, 4096, Arrivals.poisson(125), 10_000)))
+                .singleElement()
+                .asString()
+                .contains("not yet served");
     }
 
     @Test

@@ -52,6 +52,12 @@ class ReplyTest {
         assertThat(reply.toRecord(0, 50).error()).startsWith("malformed event");
     }
 
+    @Test
+    void aModelThatStopsAtOnceHasMadeOneToken() {
+        at(40, "{'choices':[{'text':'','finish_reason':'stop'}]}");
+        assertThat(end(1).ttftNanos()).isEqualTo(40);
+    }
+
     private void at(long nanos, String event) {
         byte[] bytes = event.replace('\'', '"').getBytes(UTF_8);
         reply.accept(bytes, bytes.length, nanos);

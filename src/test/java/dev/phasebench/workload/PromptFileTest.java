@@ -64,6 +64,15 @@ class PromptFileTest {
         assertThat(texts(file)).containsExactly("[a] one\u2028still one", "{two}");
     }
 
+    @Test
+    void aCommaInALoneColumnIsTextAndAGapIsNoFault() throws IOException {
+        assertThat(texts(Files.writeString(folder.resolve("a.csv"), "prompt\none, two")))
+                .containsExactly("one, two");
+        assertThat(texts(Files.writeString(
+                        folder.resolve("a.jsonl"), "{\"prompt\": null}\n{\"prompt\": \"a\", \"output_tokens\": NaN}")))
+                .containsExactly("", "a");
+    }
+
     static Stream<Arguments> faults() {
         return Stream.of(
                 arguments(
@@ -82,8 +91,9 @@ class PromptFileTest {
                         "a.json",
                         "[\"a\",\n\"b\",\n{\"prompt\":\n\"hush",
                         ":3: the row that starts here is not valid JSON"),
-                arguments("a.csv", "prompt\n\"a\nb\"\nhush, hush", ":4: the row has more cells"),
+                arguments("a.csv", "prompt,id\n\"a\nb\",1\nhush, hush,2", ":4: the row has more cells"),
                 arguments("a.csv", "prompt\na\n\"hush\nb", ":3: the row that starts here is not valid CSV"),
+                arguments("a.csv", "prompt\n\"hush\" she said", ":2: the row that starts here is not valid CSV"),
                 arguments("a.csv", "hush,b\nc,d", ":1: no column is called prompt"),
                 arguments("a.txt", "a\n" + "b".repeat(17 << 20), ":2: the row is over 16 Mi characters"),
                 arguments("a.parquet", "PAR1\0\0hush", "not a text file"),
