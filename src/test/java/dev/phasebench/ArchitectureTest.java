@@ -23,9 +23,10 @@ class ArchitectureTest {
     private static final List<String> LAYERS = List.of(
             "cli",
             "sim",
+            "doctor",
             "run",
             "report",
-            "phase",
+            "phase fit",
             "store hub",
             "engine rig",
             "load workload",

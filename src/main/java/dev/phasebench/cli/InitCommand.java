@@ -3,10 +3,12 @@ package dev.phasebench.cli;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
+import dev.phasebench.plan.ModelTable;
 import dev.phasebench.plan.PlanException;
 import dev.phasebench.plan.Shell;
 import dev.phasebench.result.Json;
 import dev.phasebench.result.SurroundingsException;
+import dev.phasebench.result.Units;
 import dev.phasebench.store.LocalDisk;
 import dev.phasebench.store.Store;
 import java.io.IOException;
@@ -16,13 +18,14 @@ import java.nio.file.LinkOption;
 import java.nio.file.Path;
 import java.util.Locale;
 import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 import picocli.CommandLine.Spec;
 
-@Command(name = "init", description = "Writes a commented starter plan.")
+@Command(name = "init", description = "Writes a commented starter plan, or converts a model table.")
 @SuppressWarnings("NullAway.Init") // picocli sets the fields.
 final class InitCommand implements Callable<Integer> {
     @Spec
@@ -41,14 +44,23 @@ final class InitCommand implements Callable<Integer> {
             description = "A Hub id or a folder. Default: ${DEFAULT-VALUE}.")
     private String model;
 
+    @Option(
+            names = "--from",
+            paramLabel = "TABLE",
+            description = "Convert the config.json in which an AMD toolbox lists its models.")
+    private @Nullable Path table;
+
     @Override
     public Integer call() throws IOException {
-        String plan;
-        try (InputStream template = requireNonNull(InitCommand.class.getResourceAsStream("starter.yaml"))) {
-            // A JSON string is a YAML string too, whatever is in it.
-            plan = new String(template.readAllBytes(), UTF_8)
-                    .replace("MODEL_ID", Json.MAPPER.writeValueAsString(model));
+        if (table != null && spec.commandLine().getParseResult().hasMatchedOption("--model")) {
+            throw new PlanException("give either --from or --model");
         }
+        String plan = table == null
+                ? starter()
+                : ModelTable.convert(
+                        table,
+                        System.getenv(),
+                        note -> spec.commandLine().getErr().println("note: " + Units.oneLine(note) + "."));
         if (file.toString().equals("-")) {
             spec.commandLine().getOut().print(plan);
             return Exit.OK;
@@ -71,5 +83,13 @@ final class InitCommand implements Callable<Integer> {
                 .println("Wrote " + file + ". Edit it, then check it with: bench orchestrate "
                         + Shell.word(file.toString()) + " --dry-run");
         return Exit.OK;
+    }
+
+    private String starter() throws IOException {
+        try (InputStream template = requireNonNull(InitCommand.class.getResourceAsStream("starter.yaml"))) {
+            // A JSON string is a YAML string too, whatever is in it.
+            return new String(template.readAllBytes(), UTF_8)
+                    .replace("MODEL_ID", Json.MAPPER.writeValueAsString(model));
+        }
     }
 }

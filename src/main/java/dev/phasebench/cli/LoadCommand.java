@@ -7,6 +7,7 @@ import dev.phasebench.openai.ApiClient;
 import dev.phasebench.plan.PlanException;
 import dev.phasebench.plan.Secrets;
 import dev.phasebench.plan.Workload;
+import dev.phasebench.result.Json;
 import dev.phasebench.result.SurroundingsException;
 import dev.phasebench.result.Units;
 import dev.phasebench.result.Warning;
@@ -30,6 +31,8 @@ import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Spec;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.ObjectNode;
 
 @Command(
         name = "load",
@@ -118,10 +121,7 @@ final class LoadCommand implements Callable<Integer> {
         say.accept(model + " answers" + (server.engine() == null ? "" : " on " + server.engine()) + "; "
                 + describe(workload));
         var maker = new RequestMaker(
-                served,
-                RequestMaker.fields(workload, text -> text),
-                dataset.sampling(steps.prompts(), paceOptions.seed()),
-                files);
+                served, fields(workload), dataset.sampling(steps.prompts(), paceOptions.seed()), files);
         try (StandaloneRun run = out == null ? null : StandaloneRun.open(out)) {
             var output = new LoadOutput(
                     spec.commandLine().getOut(),
@@ -147,6 +147,14 @@ final class LoadCommand implements Callable<Integer> {
             }
             return output.anyFailed() ? Exit.SOME_FAILED : Exit.OK;
         }
+    }
+
+    /** Usage on every chunk would take vLLM off its fast path, where its own client leaves it. */
+    private static JsonNode fields(Workload workload) {
+        ObjectNode fields = Json.MAPPER.createObjectNode();
+        fields.putObject("stream_options").put("include_usage", true);
+        RequestMaker.fields(workload, text -> text).forEachEntry(fields::set);
+        return fields;
     }
 
     private static Consumer<LevelResult> keeper(StandaloneRun run, StandaloneRun.Subject subject) {

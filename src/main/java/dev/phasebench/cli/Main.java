@@ -33,6 +33,9 @@ import picocli.CommandLine.Command;
             PushCommand.class,
             PullCommand.class,
             LoadCommand.class,
+            ServeCommand.class,
+            DoctorCommand.class,
+            FitCommand.class,
             SimulateCommand.class,
             CompletionCommand.class
         })
@@ -68,7 +71,7 @@ public final class Main {
             command.usage(err);
             return Exit.BAD_INPUT;
         }
-        print(String.valueOf(e.getMessage()), err);
+        print(String.valueOf((e.getCause() instanceof PlanException refusal ? refusal : e).getMessage()), err);
         CommandLine.UnmatchedArgumentException.printSuggestions(e, err);
         err.println("`" + command.getCommandSpec().qualifiedName() + " --help` lists the options.");
         return Exit.BAD_INPUT;

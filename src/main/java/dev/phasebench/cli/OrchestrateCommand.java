@@ -6,7 +6,6 @@ import dev.phasebench.hub.Dataset;
 import dev.phasebench.hub.HubSettings;
 import dev.phasebench.hub.RunPush;
 import dev.phasebench.phase.Campaign;
-import dev.phasebench.plan.EngineSource;
 import dev.phasebench.plan.Phase;
 import dev.phasebench.plan.Plan;
 import dev.phasebench.plan.PlanDocument;
@@ -21,7 +20,9 @@ import dev.phasebench.result.SurroundingsException;
 import dev.phasebench.result.Units;
 import dev.phasebench.rig.Gpus;
 import dev.phasebench.run.Clock;
+import dev.phasebench.run.Fittings;
 import dev.phasebench.run.HubAccess;
+import dev.phasebench.run.Outlines;
 import dev.phasebench.run.Preflight;
 import dev.phasebench.run.Run;
 import dev.phasebench.run.Wishes;
@@ -30,6 +31,7 @@ import dev.phasebench.store.RunFolder;
 import dev.phasebench.store.Store;
 import dev.phasebench.workload.PromptFiles;
 import java.io.PrintWriter;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
@@ -91,7 +93,7 @@ final class OrchestrateCommand implements Callable<Integer> {
         Plan plan = document.plan();
         RunFolder folder = planOptions.folder(plan);
         Wishes wishes = scopeOptions.wishes(plan);
-        Gpus gpus = gpus(plan);
+        Gpus gpus = LocalEngines.gpus(plan, environment);
         Facts observed = Preflight.observe(document, gpus);
         PrintWriter err = spec.commandLine().getErr();
         var hub = new HubAccess(document, environment);
@@ -109,10 +111,10 @@ final class OrchestrateCommand implements Callable<Integer> {
                 plan,
                 new Results(stored.facts().updatedBy(observed), stored.attempts()),
                 wishes.scope(stored.attempts()));
-        Preflight.checkPlan(campaign, document, observed);
+        Preflight.checkPlan(campaign, document, observed, environment);
         PromptFiles files = Preflight.checkPrompts(campaign, document);
         if (dryRun) {
-            return print(forecast(campaign, document));
+            return print(forecast(campaign, document, Fittings.warnings(campaign, gpus, new Outlines(document, hub))));
         }
 
         Optional<Result> result;
@@ -146,17 +148,10 @@ final class OrchestrateCommand implements Callable<Integer> {
         return result.map(this::print).orElseGet(() -> Background.start(spec, folder, environment));
     }
 
-    private Result forecast(Campaign campaign, PlanDocument document) {
+    private Result forecast(Campaign campaign, PlanDocument document, List<String> warnings) {
         campaign.plan().notes().forEach(note -> spec.commandLine().getErr().println("note: " + Units.oneLine(note)));
-        Forecast forecast = Forecast.of(campaign, document.stored().folder());
+        Forecast forecast = Forecast.of(campaign, document.stored().folder(), warnings);
         return new Result(json ? Json.pretty(forecast) : forecast.text(), Exit.OK);
-    }
-
-    private Gpus gpus(Plan plan) {
-        boolean allSimulated = plan.targets().stream()
-                .flatMap(target -> target.setups().stream())
-                .allMatch(setup -> setup.engine().kind() == EngineSource.Kind.SIMULATED);
-        return allSimulated ? Gpus.UNKNOWN : Gpus.detect(plan.gpus(), environment);
     }
 
     private Result finish(Run run, Run.Ending ending, Wishes wishes, RunFolder folder) {

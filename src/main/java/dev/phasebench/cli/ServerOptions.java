@@ -87,6 +87,14 @@ final class ServerOptions {
             description = "Wait this long for a server that is starting. Default: 0.")
     private String patience = "0";
 
+    /** As if only that URL, and perhaps a key, had been given. */
+    static ServerOptions at(String baseUrl, @Nullable String apiKey) {
+        var options = new ServerOptions();
+        options.baseUrl = baseUrl;
+        options.apiKey = apiKey;
+        return options;
+    }
+
     /** Tests the connection. */
     Remote connect(Map<String, String> environment, StopSignal stop) {
         return Remote.connect(
@@ -141,7 +149,7 @@ final class ServerOptions {
         return all;
     }
 
-    private Address address(Map<String, String> environment) {
+    Address address(Map<String, String> environment) {
         HttpUrl route = route();
         String api = ROUTE.matcher(route.encodedPath()).replaceFirst("");
         return new Address(

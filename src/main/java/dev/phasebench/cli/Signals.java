@@ -7,6 +7,7 @@ import org.slf4j.LoggerFactory;
 
 /** Turns SIGINT and SIGTERM into a clean stop, and sits out SIGHUP. */
 final class Signals {
+    private static final int SIGHUP = 1;
     private static final int SIGINT = 2;
     private static final int SIGTERM = 15;
     private static final int SIGNAL_EXIT_BASE = 128;
@@ -23,6 +24,12 @@ final class Signals {
         // A handler, because a signal that is ignored would stay ignored in every server.
         handle("HUP", () -> {});
         return signals;
+    }
+
+    /** For a command that belongs to its terminal. */
+    Signals endingOnHangUp() {
+        handle("HUP", () -> received(SIGHUP));
+        return this;
     }
 
     StopSignal stop() {

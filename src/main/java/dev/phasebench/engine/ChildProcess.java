@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import java.io.IOException;
 import java.io.Reader;
 import java.time.Duration;
+import java.util.List;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import java.util.regex.Pattern;
@@ -21,8 +22,11 @@ final class ChildProcess implements AutoCloseable {
     private final Process keeper;
     private final ProcessFamily family;
     private final Thread pump;
+    private final List<String> cleanUp;
+    private boolean closed;
 
-    ChildProcess(Process keeper, ProcessFamily family, Consumer<String> lines) {
+    ChildProcess(Process keeper, ProcessFamily family, List<String> cleanUp, Consumer<String> lines) {
+        this.cleanUp = cleanUp;
         this.keeper = keeper;
         this.family = family;
         pump = new Thread(() -> pump(lines), "server-output");
@@ -34,6 +38,11 @@ final class ChildProcess implements AutoCloseable {
         return keeper.isAlive();
     }
 
+    /** Whether that process is the program, or one that came of it. */
+    boolean includes(long pid) {
+        return ProcessHandle.of(pid).filter(family::belongs).isPresent();
+    }
+
     /** Only once it has exited. */
     int exitStatus() {
         return keeper.exitValue();
@@ -42,6 +51,10 @@ final class ChildProcess implements AutoCloseable {
     /** Afterwards, all of its output has been delivered. */
     @Override
     public void close() {
+        if (closed) {
+            return;
+        }
+        closed = true;
         try {
             keeper.getOutputStream().close();
         } catch (IOException e) {
@@ -51,6 +64,7 @@ final class ChildProcess implements AutoCloseable {
             keeper.waitFor(ProcessFamily.GRACE.plusSeconds(2).toMillis(), TimeUnit.MILLISECONDS);
             // Normally nothing is left, but the keeper may have been killed.
             family.end(ProcessFamily.GRACE);
+            Keeper.runCleanUp(cleanUp);
             pump.join(DRAIN_LIMIT.toMillis());
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();

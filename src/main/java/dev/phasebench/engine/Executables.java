@@ -4,6 +4,7 @@ import dev.phasebench.plan.EngineSource;
 import dev.phasebench.plan.PlanDocument;
 import dev.phasebench.plan.Setup;
 import dev.phasebench.result.SurroundingsException;
+import dev.phasebench.result.Units;
 import dev.phasebench.rig.Programs;
 import java.nio.file.Path;
 import java.util.List;
@@ -19,6 +20,7 @@ public final class Executables {
 
     private final PlanDocument document;
     private final Map<String, String> environment;
+    private final Errands errands;
     private final VirtualEnvs virtualEnvs;
     private final List<String> simulator;
     private final boolean installDefault;
@@ -39,23 +41,43 @@ public final class Executables {
      * @param simulator the words that start the simulated engine
      * @param installDefault whether {@code vllm serve} is to come from a private install of the official package
      */
-    public Executables(
-            PlanDocument document,
-            Map<String, String> environment,
-            VirtualEnvs virtualEnvs,
-            List<String> simulator,
-            boolean installDefault) {
-        this.document = document;
-        this.environment = environment;
-        this.virtualEnvs = virtualEnvs;
+    public Executables(Errands errands, List<String> simulator, boolean installDefault) {
+        this.errands = errands;
+        document = errands.document();
+        environment = errands.environment();
+        virtualEnvs = new VirtualEnvs(errands);
         this.simulator = simulator;
         this.installDefault = installDefault;
     }
 
-    /** Installs the set-up's engine if it asks for that, and throws if there is then no program to run. */
+    /** Installs or pulls the set-up's engine if it needs that, and throws if there is then no program to run. */
     public void provide(Setup setup, Engine.Log log, Consumer<String> status) {
-        packages(setup.engine()).ifPresent(packages -> virtualEnvs.install(packages, log, status));
-        locate(setup);
+        EngineSource.Image image = setup.engine().image();
+        if (image != null) {
+            pull(image.name(), log, status);
+        } else {
+            packages(setup.engine()).ifPresent(packages -> virtualEnvs.install(packages, log, status));
+            locate(setup);
+        }
+    }
+
+    /** Now rather than at the first launch, whose time would then be the download's. */
+    private void pull(String image, Engine.Log log, Consumer<String> status) {
+        var docker = new Docker(environment);
+        String program = docker.program().toString();
+        int leftovers = docker.removeAllOf(errands.supervisor().owner());
+        if (leftovers > 0) {
+            status.accept("removed what was left of this run's last server: " + Units.count(leftovers, "container"));
+        }
+        if (docker.ask("image", "inspect", image).isEmpty()) {
+            status.accept("pulling " + image);
+            errands.run(
+                    List.of(program, "pull", image),
+                    "pulling " + image,
+                    "Check its name, and that Docker runs and this user may use it.",
+                    log,
+                    status);
+        }
     }
 
     Program locate(Setup setup) {

@@ -6,7 +6,9 @@ import java.io.File;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.time.Duration;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
 
 /**
  * A small process between us and a server, which ends the server's whole family when we end, however we do.
@@ -17,6 +19,11 @@ import java.util.concurrent.CompletableFuture;
  */
 public final class Keeper {
     static final int CANNOT_START = 127;
+
+    /** Holds a command to run last of all, with a word on each line. A container is no process of ours to end. */
+    static final String CLEAN_UP_VARIABLE = "PHASEBENCH_CLEAN_UP";
+
+    private static final Duration CLEAN_UP_LIMIT = Duration.ofSeconds(60);
 
     /** When the server has exited by itself, what it left gets only a moment, to finish writing its errors. */
     private static final Duration ORPHAN_GRACE = Duration.ofMillis(500);
@@ -33,6 +40,10 @@ public final class Keeper {
         Runtime.getRuntime().addShutdownHook(new Thread(() -> {
             if (started.join()) {
                 family.end(grace);
+                runCleanUp(System.getenv()
+                        .getOrDefault(CLEAN_UP_VARIABLE, "")
+                        .lines()
+                        .toList());
             }
         }));
         Process server;
@@ -52,6 +63,23 @@ public final class Keeper {
         int status = server.waitFor();
         grace = ORPHAN_GRACE;
         System.exit(status);
+    }
+
+    /** Nothing is done for an empty command. That it fails is usual, as there is often nothing left to remove. */
+    static void runCleanUp(List<String> command) {
+        try {
+            if (!command.isEmpty()) {
+                new ProcessBuilder(command)
+                        .redirectOutput(ProcessBuilder.Redirect.DISCARD)
+                        .redirectError(ProcessBuilder.Redirect.DISCARD)
+                        .start()
+                        .waitFor(CLEAN_UP_LIMIT.toSeconds(), TimeUnit.SECONDS);
+            }
+        } catch (IOException e) {
+            System.err.println("cannot clean up: " + e.getMessage());
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        }
     }
 
     private static void exitAtEndOfInput() {

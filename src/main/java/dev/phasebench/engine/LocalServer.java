@@ -5,9 +5,11 @@ import dev.phasebench.load.Load;
 import dev.phasebench.load.Meter;
 import dev.phasebench.load.SelfWatch;
 import dev.phasebench.load.Traffic;
+import dev.phasebench.load.Watch;
 import dev.phasebench.openai.ApiClient;
 import dev.phasebench.openai.CompletionRequest;
 import dev.phasebench.openai.Prompt;
+import dev.phasebench.plan.LaunchOptions;
 import dev.phasebench.plan.PlanException;
 import dev.phasebench.plan.Secrets;
 import dev.phasebench.plan.Workload;
@@ -19,7 +21,9 @@ import dev.phasebench.result.Json;
 import dev.phasebench.result.Launch;
 import dev.phasebench.result.Point;
 import dev.phasebench.result.RequestRecord;
+import dev.phasebench.result.Trace;
 import dev.phasebench.result.Warning;
+import dev.phasebench.rig.GpuWatch;
 import dev.phasebench.workload.RequestMaker;
 import dev.phasebench.workload.Requests;
 import java.io.IOException;
@@ -45,35 +49,28 @@ final class LocalServer implements Server {
     private static final Duration DEATH_THROES = Duration.ofSeconds(2);
 
     /** What was learnt from the server when it came up. */
-    record Ready(EngineFacts facts, Supplies supplies) {}
+    record Ready(EngineFacts facts, Launch launch, Supplies supplies) {}
 
+    private final Running running;
     private final ChildProcess process;
     private final ServerLog output;
     private final ApiClient client;
     private final Ready ready;
-    private final Launch launch;
-    private final Duration stallTimeout;
+    private final LaunchOptions options;
     private final Secrets secrets;
     private final StopSignal stop;
     private boolean broken;
 
     LocalServer(
-            ChildProcess process,
-            ServerLog output,
-            ApiClient client,
-            Ready ready,
-            Launch launch,
-            Duration stallTimeout,
-            Secrets secrets,
-            StopSignal stop) {
-        this.process = process;
-        this.output = output;
+            Running running, ApiClient client, Ready ready, LaunchOptions options, Secrets secrets, StopSignal stop) {
+        this.running = running;
         this.client = client;
         this.ready = ready;
-        this.launch = launch;
-        this.stallTimeout = stallTimeout;
+        this.options = options;
         this.secrets = secrets;
         this.stop = stop;
+        process = running.process;
+        output = running.output;
     }
 
     @Override
@@ -83,7 +80,7 @@ final class LocalServer implements Server {
 
     @Override
     public Launch launch() {
-        return launch;
+        return ready.launch;
     }
 
     @Override
@@ -93,7 +90,7 @@ final class LocalServer implements Server {
 
     @Override
     public Meter.Reading measure(Point point, Goal goal, Consumer<String> status) {
-        Optional<Failure> misfit = ready.supplies.misfit(point.workload());
+        Optional<Failure> misfit = ready.supplies.misfit(point);
         if (misfit.isPresent()) {
             return Meter.Reading.of(misfit.get());
         }
@@ -104,7 +101,8 @@ final class LocalServer implements Server {
         }
         // A shutdown signals the server and us together, and that is no failure of the point.
         stop.check();
-        if (failure.cause() == Cause.REQUESTS_FAILED && stillAnswers()) {
+        if (failure.cause() == Cause.CONTEXT_TOO_SHORT
+                || (failure.cause() == Cause.REQUESTS_FAILED && stillAnswers())) {
             output.forgetErrors();
             return reading;
         }
@@ -118,9 +116,10 @@ final class LocalServer implements Server {
     }
 
     private Meter.Reading read(Point point, Goal goal, Consumer<String> status) {
+        Workload workload = point.job() == Point.Job.FILL ? ready.supplies.filling() : point.workload();
         RequestMaker.Supply supply;
         try {
-            supply = ready.supplies.of(point.workload(), status);
+            supply = ready.supplies.of(workload, status);
         } catch (IOException | PlanException e) {
             return Meter.Reading.of(new Failure(
                     Cause.REQUESTS_FAILED,
@@ -129,17 +128,27 @@ final class LocalServer implements Server {
         }
         awaitIdle();
         var heartbeat = new Heartbeat(status);
-        try (var self = new SelfWatch()) {
-            return Meter.measure(
-                            traffic(supply.requests()),
-                            Load.of(point, goal, stallTimeout),
-                            knownDoubts(point, supply),
-                            progress -> {
-                                stop.check();
-                                heartbeat.beat("measuring", progress);
-                                return process.isAlive();
-                            })
-                    .under(self);
+        Watch watch = progress -> {
+            stop.check();
+            heartbeat.beat("measuring", progress);
+            return process.isAlive();
+        };
+        Traffic traffic = traffic(supply.requests());
+        try (var self = new SelfWatch();
+                GpuWatch gpus = running.watchGpus()) {
+            // The longest prompt that a server takes can keep it silent for as long as a launch.
+            Meter.Reading reading = point.job() == Point.Job.FILL
+                    ? Meter.fill(traffic, workload, options.startTimeout(), watch)
+                    : Meter.measure(
+                                    traffic,
+                                    Load.of(point, goal, options.stallTimeout()),
+                                    knownDoubts(point, supply),
+                                    watch)
+                            .under(self);
+            Trace.Window window = reading.trace().window();
+            return window == null
+                    ? reading
+                    : new Meter.Reading(running.annotate(reading.measurement(), window, gpus), reading.trace());
         }
     }
 
@@ -173,7 +182,7 @@ final class LocalServer implements Server {
                 "probe",
                 Json.MAPPER.createObjectNode().put("ignore_eos", true)));
         Traffic.Call probe = traffic.prepare();
-        long deadline = System.nanoTime() + stallTimeout.toNanos();
+        long deadline = System.nanoTime() + options.stallTimeout().toNanos();
         try {
             probe.send();
             while (process.isAlive() && System.nanoTime() < deadline) {

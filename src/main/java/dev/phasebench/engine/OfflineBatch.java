@@ -1,20 +1,29 @@
 package dev.phasebench.engine;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 
 import dev.phasebench.plan.JsonText;
 import dev.phasebench.plan.ServerArgs;
 import dev.phasebench.plan.Setup;
+import dev.phasebench.result.Cause;
+import dev.phasebench.result.EngineFacts;
+import dev.phasebench.result.Failure;
 import dev.phasebench.result.Figures;
+import dev.phasebench.result.Launch;
 import dev.phasebench.result.Measurement;
 import dev.phasebench.result.Point;
 import dev.phasebench.result.ServerFigures;
 import dev.phasebench.result.Stop;
+import dev.phasebench.result.Trace;
+import dev.phasebench.result.Units;
 import dev.phasebench.result.Warning;
+import dev.phasebench.rig.GpuWatch;
 import dev.phasebench.stats.Estimate;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Optional;
@@ -24,6 +33,8 @@ import tools.jackson.databind.JsonNode;
 
 /** One run of {@code vllm bench throughput}: its flags, and reading what it leaves. */
 record OfflineBatch(Point point, Path resultFile) {
+    private static final Duration POLL = Duration.ofMillis(50);
+
     /** Those that only the HTTP frontend has, and that the offline command would refuse. */
     private static final Pattern FRONTEND_FLAG = Pattern.compile("""
             (?x) (no-)? ( lora-modules | (default-)?chat-template.* | trust-request-.* | response-role | tokens-only
@@ -51,8 +62,54 @@ record OfflineBatch(Point point, Path resultFile) {
                 .toList();
     }
 
+    /** A batch may take any time, but prints its progress as it goes. It is given up after {@code silence} without. */
+    Engine.Batch await(Running running, Duration silence, StopSignal stop) {
+        try (running;
+                GpuWatch watch = running.watchGpus()) {
+            boolean exited = awaitExit(running, silence, stop);
+            Measurement measurement = read().map(done -> running.annotate(done, window(done), watch))
+                    .orElseGet(() -> Measurement.of(
+                            exited
+                                    ? running.whyItExited()
+                                    : new Failure(
+                                            Cause.START_TIMEOUT,
+                                            "no output for " + Units.duration(silence) + " after: "
+                                                    + running.output.lastLine(),
+                                            "If it was only slow, raise engine.start_timeout.")));
+            running.close();
+            Launch launch = running.describe(true, null, null);
+            return new Engine.Batch(
+                    launch.withStartupS(Math.max(0, launch.startupS() - requireNonNullElse(measurement.loadS(), 0.0))),
+                    running.output
+                            .version()
+                            .map(version -> new EngineFacts(version, false))
+                            .orElse(null),
+                    measurement);
+        }
+    }
+
+    private static boolean awaitExit(Running running, Duration silence, StopSignal stop) {
+        Duration lastHeard = Duration.ZERO;
+        for (long lines = 0; running.process.isAlive(); stop.sleep(POLL)) {
+            lastHeard = running.output.lines() > lines ? running.heartbeat.elapsed() : lastHeard;
+            lines = running.output.lines();
+            if (running.heartbeat.elapsed().minus(lastHeard).compareTo(silence) > 0) {
+                return false;
+            }
+            running.heartbeat.beat("running", running.output::lastLine);
+        }
+        return true;
+    }
+
+    /** The engine writes its result as soon as the batch is done. */
+    private Trace.Window window(Measurement done) {
+        long endNanos = System.nanoTime()
+                - 1_000_000 * (System.currentTimeMillis() - resultFile.toFile().lastModified());
+        return new Trace.Window(endNanos - (long) (1e9 * requireNonNull(done.loadS())), endNanos);
+    }
+
     /** Empty if the engine wrote no result. */
-    Optional<Measurement> read() {
+    private Optional<Measurement> read() {
         try {
             return JsonText.parseObject(Files.readString(resultFile))
                     .filter(result -> Stream.of("elapsed_time", "num_requests", "total_num_tokens")
@@ -87,7 +144,7 @@ record OfflineBatch(Point point, Path resultFile) {
                 null,
                 null,
                 ServerFigures.UNKNOWN);
-        return new Measurement(requests, 0, figures, null, warnings, Stop.COUNT, seconds, null);
+        return Measurement.of(requests, 0, figures, warnings, Stop.COUNT, seconds);
     }
 
     private int outputTokens() {

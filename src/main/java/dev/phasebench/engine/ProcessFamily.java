@@ -76,7 +76,7 @@ final class ProcessFamily {
                 .toList();
     }
 
-    private boolean belongs(ProcessHandle process) {
+    boolean belongs(ProcessHandle process) {
         Path folder = PROC.resolve(Long.toString(process.pid()));
         try {
             String stat = Files.readString(folder.resolve("stat"), ISO_8859_1);

@@ -18,6 +18,9 @@ import java.util.stream.Stream;
 
 /** Starts programs under a {@link Keeper}, in sessions of their own, and without a shell. */
 public final class Supervisor {
+    /** Every process that we launch has this variable. */
+    public static final String MARK_VARIABLE = ProcessFamily.MARK_VARIABLE;
+
     private final String owner;
     private final Secrets secrets;
     private final List<String> keeperCommand = new ArrayList<>();
@@ -36,13 +39,27 @@ public final class Supervisor {
         }
     }
 
+    String owner() {
+        return owner;
+    }
+
     /** Ends whatever an earlier invocation on this run left, and returns how many processes that was. */
     public int endLeftovers() {
         return ProcessFamily.markedWith(owner).end(ProcessFamily.GRACE);
     }
 
-    /** {@code lines} gets the program's output and errors, free of secrets, on a thread of its own. */
-    ChildProcess start(List<String> command, Path folder, Map<String, String> environment, Consumer<String> lines) {
+    /**
+     * Starts a program.
+     *
+     * @param cleanUp a command to run when it has ended, however that was; may be empty
+     * @param lines gets its output and errors, free of secrets, on a thread of its own
+     */
+    ChildProcess start(
+            List<String> command,
+            List<String> cleanUp,
+            Path folder,
+            Map<String, String> environment,
+            Consumer<String> lines) {
         String mark = owner + UUID.randomUUID();
         var builder = new ProcessBuilder(
                         Stream.concat(keeperCommand.stream(), command.stream()).toList())
@@ -57,10 +74,14 @@ public final class Supervisor {
             }
         });
         builder.environment().put(ProcessFamily.MARK_VARIABLE, mark);
+        builder.environment().put(Keeper.CLEAN_UP_VARIABLE, String.join("\n", cleanUp));
         try {
             Process keeper = builder.start();
             return new ChildProcess(
-                    keeper, ProcessFamily.of(keeper.pid(), mark), line -> lines.accept(secrets.anonymise(line)));
+                    keeper,
+                    ProcessFamily.of(keeper.pid(), mark),
+                    cleanUp,
+                    line -> lines.accept(secrets.anonymise(line)));
         } catch (IOException e) {
             throw new SurroundingsException("cannot start a process: " + secrets.redact(ApiClient.reason(e)), e);
         }

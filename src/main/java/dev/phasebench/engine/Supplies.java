@@ -1,5 +1,7 @@
 package dev.phasebench.engine;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.phasebench.openai.ApiClient;
 import dev.phasebench.openai.Dialect;
 import dev.phasebench.openai.ServerTokenizer;
@@ -7,6 +9,7 @@ import dev.phasebench.plan.Secrets;
 import dev.phasebench.plan.Workload;
 import dev.phasebench.result.Cause;
 import dev.phasebench.result.Failure;
+import dev.phasebench.result.Point;
 import dev.phasebench.workload.PromptFiles;
 import dev.phasebench.workload.RequestMaker;
 import dev.phasebench.workload.Sampling;
@@ -23,6 +26,8 @@ import tools.jackson.databind.JsonNode;
 final class Supplies {
     /** A point that sends more requests uses their lengths again. */
     private static final int LENGTHS_DRAWN = 10_000;
+
+    private static final int FILLING_OUTPUT_TOKENS = 16;
 
     private final ApiClient client;
     private final @Nullable Integer maxModelLen;
@@ -44,13 +49,25 @@ final class Supplies {
     }
 
     /** vLLM would not refuse a request that is too long: it would quietly cut the output short. */
-    Optional<Failure> misfit(Workload workload) {
+    Optional<Failure> misfit(Point point) {
+        Workload workload = point.workload();
+        if (maxModelLen == null && point.job() == Point.Job.FILL) {
+            return Optional.of(new Failure(
+                    Cause.REQUESTS_FAILED, "/v1/models gives no max_model_len", "Leave out the context phase."));
+        }
         return maxModelLen == null || workload.longest() <= maxModelLen
                 ? Optional.empty()
                 : Optional.of(new Failure(
                         Cause.CONTEXT_TOO_SHORT,
                         "the point needs " + workload.longest() + " tokens and the server holds " + maxModelLen,
                         "Raise max-model-len, or shorten the lengths."));
+    }
+
+    /** One that takes the whole context, with a few tokens left to answer in. */
+    Workload filling() {
+        int context = requireNonNull(maxModelLen, "vLLM tells its context");
+        int output = Math.max(1, Math.min(FILLING_OUTPUT_TOKENS, context / 2));
+        return Workload.of(Workload.Prompts.TEXT, context - output, output);
     }
 
     RequestMaker.Supply of(Workload workload, Consumer<String> status) throws IOException {

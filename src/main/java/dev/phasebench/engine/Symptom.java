@@ -12,7 +12,7 @@ import java.util.regex.Pattern;
  *     them and then carries on from its cache
  */
 record Symptom(Cause cause, int rank, Pattern pattern, String fix) {
-    private static final Pattern LENGTH_THAT_FITS = Pattern.compile("estimated maximum model length is (\\d+)");
+    private static final Pattern LENGTH_THAT_FITS = Pattern.compile("estimated maximum model length is (\\d{1,9})");
 
     /** Wrappers such as "Engine core initialization failed" are left out on purpose: they follow every cause. */
     static final List<Symptom> ALL = List.of(
@@ -64,7 +64,7 @@ record Symptom(Cause cause, int rank, Pattern pattern, String fix) {
             of(
                     Cause.PORT_TAKEN,
                     0,
-                    "\\[Errno 98]|address already in use|EADDRINUSE",
+                    "\\[Errno 98]|address already in use|EADDRINUSE|port is already allocated",
                     "Each try takes a fresh port; look for another program that is taking them."),
             of(
                     Cause.NO_DEVICE,
@@ -72,6 +72,21 @@ record Symptom(Cause cause, int rank, Pattern pattern, String fix) {
                     "Failed to infer device type|No (CUDA|HIP) GPUs are available|NVIDIA driver on your"
                             + " system is too old",
                     "Check that the driver sees the GPUs, and that this vLLM was built for them."),
+            of(
+                    Cause.NO_DEVICE,
+                    0,
+                    "could not select device driver|nvidia-container-cli: |gathering device information",
+                    "Give Docker the GPUs: NVIDIA's need the NVIDIA Container Toolkit."),
+            of(
+                    Cause.NO_CONTAINER,
+                    0,
+                    "(Cannot|trying to) connect to the Docker (daemon|API)",
+                    "Start Docker, and check that this user may use it."),
+            of(
+                    Cause.BAD_FLAG,
+                    0,
+                    "executable file not found in",
+                    "If the image has no entry point, set engine.command, such as [vllm, serve]."),
             of(
                     Cause.MODEL_NOT_FOUND,
                     1,

@@ -3,6 +3,7 @@ package dev.phasebench.engine;
 import dev.phasebench.plan.PlanDocument;
 import dev.phasebench.result.Fingerprint;
 import dev.phasebench.result.SurroundingsException;
+import dev.phasebench.rig.Host;
 import dev.phasebench.rig.LocalContent;
 import dev.phasebench.rig.Programs;
 import java.io.IOException;
@@ -19,27 +20,20 @@ import java.util.function.Function;
 import java.util.stream.Stream;
 
 /** Private Python environments, one for each list of packages, shared by all of a user's runs. */
-public final class VirtualEnvs {
+final class VirtualEnvs {
     private static final String DONE = ".complete";
     private static final Duration POLL = Duration.ofMillis(100);
 
     private final Path root;
     private final PlanDocument document;
     private final Map<String, String> environment;
-    private final Supervisor supervisor;
-    private final StopSignal stop;
+    private final Errands errands;
 
-    public VirtualEnvs(PlanDocument document, Map<String, String> environment, Supervisor supervisor, StopSignal stop) {
-        String cache = environment.getOrDefault("XDG_CACHE_HOME", "");
-        this.root = Path.of(
-                        cache.isEmpty() ? document.secrets().fillHome("${home}/.cache") : cache,
-                        "phasebench",
-                        "engines")
-                .toAbsolutePath();
-        this.document = document;
-        this.environment = environment;
-        this.supervisor = supervisor;
-        this.stop = stop;
+    VirtualEnvs(Errands errands) {
+        this.errands = errands;
+        document = errands.document();
+        environment = errands.environment();
+        root = Host.ownCache(environment, document.secrets()).resolve("engines");
     }
 
     /** The environment's {@code vllm}, if it has been made. */
@@ -59,12 +53,18 @@ public final class VirtualEnvs {
                 var heartbeat = new Heartbeat(status);
                 while (lock.tryLock() == null) {
                     heartbeat.beat("waiting", () -> "another bench is installing the same packages");
-                    stop.sleep(POLL);
+                    errands.stop().sleep(POLL);
                 }
                 if (existing(packages).isEmpty()) {
                     status.accept("installing " + String.join(" ", packages) + " into " + folder);
                     Files.deleteIfExists(folder.resolve(DONE));
-                    steps(folder, packages).forEach(command -> run(command, log, status));
+                    steps(folder, packages)
+                            .forEach(command -> errands.run(
+                                    command,
+                                    "installing the engine",
+                                    "Check engine.install and the network.",
+                                    log,
+                                    status));
                     Files.writeString(folder.resolve(DONE), "");
                 }
             }
@@ -95,22 +95,6 @@ public final class VirtualEnvs {
         return List.of(
                 List.of(python3.toString(), "-m", "venv", "--clear", folder.toString()),
                 withPackages.apply(List.of(python, "-m", "pip", "install")));
-    }
-
-    private void run(List<String> command, Engine.Log log, Consumer<String> status) {
-        var output = new ServerLog();
-        log.lines().accept("$ " + document.secrets().anonymise(String.join(" ", command)));
-        ChildProcess process = supervisor.start(
-                command, document.folder(), environment, log.lines().andThen(output::accept));
-        try (process) {
-            for (var heartbeat = new Heartbeat(status); process.isAlive(); stop.sleep(POLL)) {
-                heartbeat.beat("installing", output::lastLine);
-            }
-        }
-        if (process.exitStatus() != 0) {
-            throw new SurroundingsException("installing the engine failed: " + output.lastLine()
-                    + ". Check engine.install and the network. Log: " + log.path());
-        }
     }
 
     /** A package that is a local path means something else in another plan's folder. */

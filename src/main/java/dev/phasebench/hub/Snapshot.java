@@ -113,6 +113,20 @@ public final class Snapshot {
                 || !ModelFiles.weights(paths, model.loadFormat()).isEmpty();
     }
 
+    /** The model's config and the size of its weights, whether or not they have been downloaded. */
+    public ModelOutline outline() throws HubException {
+        Path folder = cache.snapshot(commit);
+        Optional<byte[]> config = readCached(folder.resolve(ModelOutline.CONFIG));
+        long bytes = ModelFiles.weights(paths, model.loadFormat()).stream()
+                .mapToLong(path -> unlinked.stream()
+                        .filter(file -> file.path().equals(path))
+                        .mapToLong(RemoteFile::size)
+                        .findFirst()
+                        .orElseGet(() -> folder.resolve(path).toFile().length()))
+                .sum();
+        return ModelOutline.of(config.isPresent() ? config.get() : repo.read(commit, ModelOutline.CONFIG), bytes);
+    }
+
     /** How much is still to come, as the disk shows it at this moment. */
     public long bytesLeft() {
         return missing().stream()

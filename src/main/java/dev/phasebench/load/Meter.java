@@ -1,6 +1,7 @@
 package dev.phasebench.load;
 
 import dev.phasebench.openai.ServerMetrics;
+import dev.phasebench.plan.Workload;
 import dev.phasebench.result.Arrivals;
 import dev.phasebench.result.Cause;
 import dev.phasebench.result.ClientFigures;
@@ -9,9 +10,12 @@ import dev.phasebench.result.Figures;
 import dev.phasebench.result.Measurement;
 import dev.phasebench.result.RequestRecord;
 import dev.phasebench.result.ServerFigures;
+import dev.phasebench.result.Stop;
 import dev.phasebench.result.Trace;
 import dev.phasebench.result.Units;
 import dev.phasebench.result.Warning;
+import dev.phasebench.result.WholeRun;
+import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
@@ -40,7 +44,8 @@ public final class Meter {
             ClientFigures client = watch.finish();
             Optional<Warning> doubt =
                     Optional.ofNullable(measurement.figures()).flatMap(figures -> Doubts.aboutClient(client, figures));
-            return new Reading(measurement.withClient(client, doubt), trace);
+            return new Reading(
+                    measurement.withClient(client).warnedOf(doubt.stream().toList()), trace);
         }
     }
 
@@ -70,10 +75,7 @@ public final class Meter {
         int failed = (int) trace.all().filter(RequestRecord::failed).count();
         StoppingRule.Verdict verdict = run.verdict();
         if (verdict == null || hasTooManyFailures(trace)) {
-            return new Reading(
-                    new Measurement(
-                            completed, failed, null, failure(run, load), List.of(), null, trace.seconds(), null),
-                    trace);
+            return new Reading(Measurement.of(completed, failed, failure(run, load), trace.seconds()), trace);
         }
         ServerFigures server = run.atClose().since(run.atOpen().join());
         List<Warning> warnings = Stream.of(
@@ -87,8 +89,25 @@ public final class Meter {
                 .toList();
         Figures figures = SteadyState.figures(trace, verdict.rates(), verdict.throughput(), server, arrivals != null);
         return new Reading(
-                new Measurement(completed, failed, figures, null, warnings, verdict.stop(), trace.seconds(), null),
-                trace);
+                Measurement.of(completed, failed, figures, warnings, verdict.stop(), trace.seconds()), trace);
+    }
+
+    /** Sends one request of exact lengths, which fails unless the server's usage shows every token of them. */
+    public static Reading fill(Traffic traffic, Workload workload, Duration patience, Watch watch) {
+        WholeRun run = WholeRuns.measure(traffic, new Pace(1, null, 1, null, 0, patience), workload, List.of(), watch);
+        var reading =
+                new Reading(run.measurement(Stop.COUNT), new Trace(List.of(), run.requests(), List.of(), run.span()));
+        long tokens = run.inputTokens() + run.outputTokens();
+        if (run.failure() != null && run.failure().cause() == Cause.SERVER_HUNG) {
+            return reading.failedBy(new Failure(
+                    Cause.SERVER_HUNG, run.failure().evidence(), "If it was only slow, raise engine.start_timeout."));
+        }
+        return run.figures() == null || tokens == workload.longest()
+                ? reading
+                : reading.failedBy(new Failure(
+                        Cause.CONTEXT_TOO_SHORT,
+                        "the server counted " + tokens + " tokens of " + workload.longest(),
+                        "The log may say why."));
     }
 
     static boolean hasTooManyFailures(Trace trace) {

@@ -1,5 +1,6 @@
 package dev.phasebench.openai;
 
+import java.util.Optional;
 import java.util.function.Consumer;
 import okhttp3.Headers;
 import okhttp3.HttpUrl;
@@ -19,6 +20,11 @@ public record Address(HttpUrl api, Headers headers, Consumer<OkHttpClient.Builde
                 HttpUrl.get("http://127.0.0.1:" + port + "/v1"),
                 apiKey == null ? Headers.of() : Headers.of("Authorization", "Bearer " + apiKey),
                 client -> {});
+    }
+
+    /** Empty unless the server is on this machine, as far as its name shows. */
+    public Optional<Integer> localPort() {
+        return Optional.of(api.port()).filter(port -> api.host().matches("localhost|127\\..*|0\\.0\\.0\\.0|::1"));
     }
 
     /** A route of the OpenAI API. */

@@ -26,7 +26,7 @@ final class Chunk {
 
     boolean hasRole;
 
-    /** Whether it has the {@code text} of a completion, be that empty. */
+    /** Whether it has text or content, be that empty. */
     boolean hasText;
 
     @Nullable
@@ -87,11 +87,11 @@ final class Chunk {
             case "choices" -> hasChoice = readItems(value, true);
             case "tool_calls" -> hasOutput |= readItems(value, false);
             case "delta", "usage" -> readObject(value);
-            case "text" -> {
+            case "text", "content" -> {
                 hasText = true;
                 readOutput();
             }
-            case "content", "reasoning", "reasoning_content" -> readOutput();
+            case "reasoning", "reasoning_content" -> readOutput();
             case "role" -> hasRole = true;
             case "finish_reason" -> finishReason = parser.getStringLength() == 0 ? null : parser.getString();
             case "prompt_tokens" -> promptTokens = parser.getIntValue();

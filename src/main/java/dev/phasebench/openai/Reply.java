@@ -72,8 +72,8 @@ final class Reply {
     private boolean acceptChunk(long nowNanos) {
         boolean counted = chunk.completionTokens >= 0;
         int total = counted ? chunk.completionTokens : 0;
-        // A token can have no text yet, such as half a character. Running usage reveals it, and so does a completion's
-        // empty chunk that ends nothing. A model that stops at once has made one token too.
+        // A token can have no text yet, such as half a character. Running usage reveals it, and so does an empty chunk
+        // that ends nothing. A model that stops at once has made one token too.
         boolean silentToken = !counted
                 ? (chunk.finishReason == null ? chunk.hasText : chunks == 0 && chunk.finishReason.equals("stop"))
                 : usageOnEveryChunk && total > (chunks == 0 ? 0 : tokensSoFar[chunks - 1]);

@@ -1,6 +1,7 @@
 package dev.phasebench.phase;
 
 import dev.phasebench.plan.Phase;
+import dev.phasebench.plan.ServerArgs;
 import dev.phasebench.plan.Setup;
 import dev.phasebench.plan.Target;
 import dev.phasebench.result.Attempt;
@@ -9,6 +10,7 @@ import dev.phasebench.result.Figures;
 import dev.phasebench.result.Goal;
 import dev.phasebench.result.Outcome;
 import dev.phasebench.result.Point;
+import dev.phasebench.result.Room;
 import dev.phasebench.stats.Estimate;
 import java.util.List;
 import java.util.Optional;
@@ -42,6 +44,14 @@ public record Cell(
     /** Output tokens a second for each GPU, by which set-ups are compared. Only for a cell that is OK. */
     public Estimate throughputPerGpu() {
         return figures().outputThroughput().dividedBy(setup().gpuCount());
+    }
+
+    /** The context that its launch had or tried, as far as that is known. */
+    public Optional<Integer> context() {
+        return Optional.ofNullable(outcome.attempt())
+                .map(attempt -> attempt.launch().room())
+                .map(Room::maxModelLen)
+                .or(() -> setup().args().count(ServerArgs.MAX_MODEL_LEN));
     }
 
     /** The failure that speaks for it, if it has given up. */

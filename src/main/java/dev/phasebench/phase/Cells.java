@@ -14,6 +14,7 @@ import dev.phasebench.result.Results;
 import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.function.Predicate;
 
 /** Makes one target's cells, each with its outcome looked up. */
@@ -45,6 +46,10 @@ final class Cells {
 
     Cell of(Phase phase, Point point, Measure measure) {
         Outcome outcome = results.outcome(point, measure, phase == Phase.SMOKE ? 1 : loads.launches(), forgiven(phase));
+        Optional<String> shortage = results.facts().gpuShortage(point.setup());
+        if (outcome.state() == Outcome.State.PENDING && shortage.isPresent()) {
+            return skipped(phase, point, shortage.get());
+        }
         if (outcome.state() == Outcome.State.PENDING
                 && results.attemptsOn(point.setup()).stream()
                         .noneMatch(attempt -> attempt.launch().ready())) {

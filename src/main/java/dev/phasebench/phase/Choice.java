@@ -21,7 +21,9 @@ public record Choice(Kind kind, Cell chosen, List<Candidate> candidates, String 
         /** A model's best variant. */
         WINNER,
         /** The highest rate of arrivals that meets the objective. */
-        RATE;
+        RATE,
+        /** The longest context that was proven, for one entry of that phase's grid. */
+        CONTEXT;
 
         @Override
         public String toString() {
@@ -32,8 +34,8 @@ public record Choice(Kind kind, Cell chosen, List<Candidate> candidates, String 
     /**
      * One that took part.
      *
-     * @param score throughput per GPU, or that of {@link Scores} where latency is weighed against it, or the rate of
-     *     arrivals
+     * @param score throughput per GPU, or that of {@link Scores} where latency is weighed against it, the rate of
+     *     arrivals, or the context
      * @param tied whether it is one of several that cannot be told from the leader
      * @param latencies those that helped to decide
      */

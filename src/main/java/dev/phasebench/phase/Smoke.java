@@ -38,6 +38,7 @@ final class Smoke {
         for (Cell cell : all) {
             // A model that does not fit on one GPU may yet fit on two.
             if (lacksMemory(smallest)
+                    && !cell.is(Outcome.State.SKIPPED)
                     && cell.setup().gpuCount() > smallest.setup().gpuCount()) {
                 smallest = cell;
             }
@@ -48,7 +49,7 @@ final class Smoke {
                         .anyMatch(attempt -> attempt.figures().isPresent());
         return doneWith
                 ? all.stream()
-                        .filter(cell -> results.attemptsOn(cell.setup()).isEmpty())
+                        .filter(cell -> results.attemptsOn(cell.setup()).isEmpty() && !cell.is(Outcome.State.SKIPPED))
                         .findFirst()
                         .orElse(smallest)
                 : smallest;

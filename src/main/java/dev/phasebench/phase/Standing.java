@@ -1,7 +1,9 @@
 package dev.phasebench.phase;
 
+import dev.phasebench.plan.Loads;
 import dev.phasebench.plan.Model;
 import dev.phasebench.plan.Phase;
+import dev.phasebench.plan.Setup;
 import dev.phasebench.plan.Target;
 import dev.phasebench.result.Outcome;
 import dev.phasebench.result.Results;
@@ -42,20 +44,22 @@ public record Standing(
             if (winner != null) {
                 Cell best = winner.chosen();
                 var cells = new Cells(best.target(), model.loads(), results, scope);
-                steps.add(following(
-                        phase,
-                        cells,
-                        Shortlist.of(List.of(best.setup())),
-                        best.figures().requestThroughput()));
+                List<Setup> setups = phase == Phase.CONTEXT
+                        ? curves.stream()
+                                .filter(step -> step.target().equals(best.target()))
+                                .flatMap(step -> step.cells().stream())
+                                .filter(cell -> cell.is(Outcome.State.OK))
+                                .map(Cell::setup)
+                                .toList()
+                        : List.of(best.setup());
+                steps.add(following(phase, cells, Shortlist.of(setups), best));
             } else {
                 afterWinner.put(
                         phase,
                         curves.stream()
                                 .filter(step -> step.left() > 0 && scope.includes(step.target()))
                                 .flatMap(step -> step.target().setups().stream())
-                                .mapToInt(setup -> phase == Phase.MATRIX
-                                        ? Matrix.size(model.loads(), setup)
-                                        : Rates.size(model.loads()))
+                                .mapToInt(setup -> size(phase, model.loads(), setup))
                                 .max()
                                 .orElse(0));
             }
@@ -64,8 +68,22 @@ public record Standing(
         return new Standing(model, steps, winner, afterWinner);
     }
 
-    private static Step following(Phase phase, Cells cells, Shortlist shortlist, double closedLoopRate) {
-        return phase == Phase.MATRIX ? Matrix.of(cells, shortlist) : Rates.of(cells, shortlist, closedLoopRate);
+    /** Takes a phase that follows the winner. {@code best} is absent in a plan that chooses none. */
+    private static Step following(Phase phase, Cells cells, Shortlist shortlist, @Nullable Cell best) {
+        return switch (phase) {
+            case RATE ->
+                Rates.of(cells, shortlist, best == null ? 0 : best.figures().requestThroughput());
+            case CONTEXT -> Contexts.of(cells, shortlist, best == null ? null : best.setup());
+            default -> Matrix.of(cells, shortlist);
+        };
+    }
+
+    private static int size(Phase phase, Loads loads, Setup setup) {
+        return switch (phase) {
+            case RATE -> Rates.size(loads);
+            case CONTEXT -> Contexts.size(loads);
+            default -> Matrix.size(loads, setup);
+        };
     }
 
     /** The steps that need no winner. A phase that the plan leaves out chooses nothing, so every set-up goes on. */
@@ -90,7 +108,7 @@ public record Standing(
             } else if (phase == Phase.OFFLINE) {
                 steps.add(Offline.of(cells, shortlist));
             } else if (phase.followsWinner() && !phases.contains(Phase.CURVE)) {
-                steps.add(following(phase, cells, shortlist, 0));
+                steps.add(following(phase, cells, shortlist, null));
             }
         }
         return steps;
@@ -168,6 +186,9 @@ public record Standing(
 
     /** Only if there is no winner. */
     public String whyNoWinner(List<Phase> phases) {
+        if (cells().allMatch(cell -> cell.is(Outcome.State.SKIPPED))) {
+            return cells().flatMap(cell -> cell.trouble().stream()).findFirst().orElse("nothing is planned");
+        }
         if (!phases.contains(Phase.CURVE)) {
             return "the plan has no curve phase to choose one";
         }

@@ -32,7 +32,7 @@ final class Flags {
     /** vLLM accepts any unique abbreviation of these, which would change a launch behind our back. */
     private static final List<String> FAMILIAR = Stream.concat(
                     COUNTS.stream(),
-                    Stream.of(ServerArgs.MAX_MODEL_LEN, ServerArgs.SPECULATIVE_CONFIG, "gpu-memory-utilization"))
+                    Stream.of(ServerArgs.MAX_MODEL_LEN, ServerArgs.SPECULATIVE_CONFIG, ServerArgs.UTILIZATION))
             .toList();
 
     private static final Map<String, String> REFUSED = Map.of(

@@ -6,7 +6,9 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.Locale;
 import java.util.Optional;
+import java.util.function.UnaryOperator;
 import java.util.regex.Pattern;
+import java.util.stream.IntStream;
 import tools.jackson.core.JacksonException;
 import tools.jackson.core.JsonParser;
 import tools.jackson.core.JsonToken;
@@ -14,6 +16,8 @@ import tools.jackson.core.json.JsonReadFeature;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.cfg.JsonNodeFeature;
 import tools.jackson.databind.json.JsonMapper;
+import tools.jackson.databind.node.ArrayNode;
+import tools.jackson.databind.node.ObjectNode;
 
 /** Trees to and from JSON: plans, stored plans, and flags whose value is an object. */
 public final class JsonText {
@@ -37,8 +41,18 @@ public final class JsonText {
         }
     }
 
+    /** The tree, with each of its strings changed in place. */
+    public static JsonNode withTexts(JsonNode json, UnaryOperator<String> change) {
+        if (json instanceof ObjectNode object) {
+            object.properties().forEach(field -> field.setValue(withTexts(field.getValue(), change)));
+        } else if (json instanceof ArrayNode list) {
+            IntStream.range(0, list.size()).forEach(item -> list.set(item, withTexts(list.get(item), change)));
+        }
+        return json.isString() ? MAPPER.stringNode(change.apply(json.stringValue())) : json;
+    }
+
     /** One line with sorted keys, so that equal objects give equal text. */
-    static String write(JsonNode json) {
+    static String write(Object json) {
         return MAPPER.writeValueAsString(json);
     }
 

@@ -1,12 +1,9 @@
 package dev.phasebench.plan;
 
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
-import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 
@@ -36,7 +33,7 @@ record Layer(
 
     Layer withEngine(Section section) {
         return new Layer(
-                        source(section),
+                        engine.overriddenBy(section),
                         args,
                         env,
                         section.get("start_timeout").duration().orElse(startTimeout),
@@ -82,34 +79,5 @@ record Layer(
             layer = layer.withVariable(variable.getKey(), variable.getValue());
         }
         return layer;
-    }
-
-    private EngineSource source(Section section) {
-        var named = new ArrayList<EngineSource>();
-        Field command = section.get("command");
-        if (command.node() instanceof Node.Scalar scalar
-                && scalar.text().strip().contains(" ")) {
-            command.reject("no shell splits the command, so give it as a list, such as [vllm, serve]");
-        }
-        words(command).ifPresent(words -> named.add(new EngineSource(EngineSource.Kind.COMMAND, words)));
-        Field install = section.get("install");
-        words(install).ifPresent(words -> named.add(new EngineSource(EngineSource.Kind.INSTALL, words)));
-        Field simulated = section.get("simulated");
-        Optional<Boolean> simulate = simulated.bool();
-        if (simulate.orElse(false)) {
-            named.add(new EngineSource(EngineSource.Kind.SIMULATED, List.of()));
-        }
-        if (named.size() > 1) {
-            (install.hasValue() ? install : simulated).reject("give only one of command, install and simulated");
-        }
-        boolean turnedOff = simulate.isPresent() && engine.kind() == EngineSource.Kind.SIMULATED;
-        return named.stream().findFirst().orElse(turnedOff ? EngineSource.DEFAULT : engine);
-    }
-
-    private static Optional<List<String>> words(Field field) {
-        List<String> words = field.nonEmptyItems().stream()
-                .flatMap(item -> item.text().stream())
-                .toList();
-        return words.isEmpty() ? Optional.empty() : Optional.of(words);
     }
 }

@@ -2,6 +2,7 @@ package dev.phasebench.plan;
 
 import java.time.Duration;
 import java.util.List;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -9,6 +10,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param launches on how many fresh launches each point is measured
  * @param sweepConcurrency absent for each launch's own capacity
+ * @param contextGrid the flags to lay over a set-up, for each search for its longest context
  */
 public record Loads(
         Workload workload,
@@ -19,7 +21,8 @@ public record Loads(
         List<Integer> curveConcurrency,
         Matrix matrix,
         Rate rate,
-        Offline offline) {
+        Offline offline,
+        List<ServerArgs> contextGrid) {
 
     public static final int MAX_CONCURRENCY = 16_384;
 
@@ -29,8 +32,12 @@ public record Loads(
     /** The arrival rates, ascending, and for how long each is kept up. */
     public record Rate(List<Double> requestsPerSecond, Duration duration) {}
 
-    /** The batch that the engine works through by itself. */
-    public record Offline(int requests, int inputTokens, int outputTokens) {}
+    /** The batch that the engine works through by itself, and any limit on batched tokens that is for it alone. */
+    public record Offline(
+            int requests,
+            int inputTokens,
+            int outputTokens,
+            @Nullable Integer maxNumBatchedTokens) {}
 
     static final Loads DEFAULT = new Loads(
             WorkloadReader.completed(WorkloadReader.UNSET),
@@ -41,5 +48,11 @@ public record Loads(
             List.of(8, 16, 24, 32, 48, 64),
             new Matrix(List.of(16, 32, 48, 64), List.of(1024, 2048), List.of(1, 10, 50, 100, 250, 500)),
             new Rate(List.of(1.0, 4.0), Duration.ofMinutes(3)),
-            new Offline(1000, 1024, 512));
+            new Offline(1000, 1024, 512, null),
+            Stream.of(1, 8)
+                    .flatMap(seqs -> Stream.of("0.98", "0.95", "0.9")
+                            .map(share -> ServerArgs.NONE
+                                    .with(ServerArgs.MAX_NUM_SEQS, seqs)
+                                    .with(ServerArgs.UTILIZATION, List.of(share))))
+                    .toList());
 }

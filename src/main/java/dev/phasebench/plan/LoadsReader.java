@@ -49,7 +49,8 @@ final class LoadsReader {
                 section.get("curve").section(keys -> concurrency(keys).orElse(above.curveConcurrency())),
                 section.get("matrix").section(keys -> matrix(keys, above.matrix())),
                 section.get("rate").section(keys -> rate(keys, above.rate())),
-                section.get("offline").section(keys -> offline(keys, above.offline())));
+                section.get("offline").section(keys -> offline(keys, above.offline())),
+                section.get("context").section(keys -> contextGrid(keys.get("grid"), above.contextGrid())));
         return new Settings(loads, asked, sweep.grid);
     }
 
@@ -85,6 +86,17 @@ final class LoadsReader {
         return new Loads.Offline(
                 keys.get("requests").integer(1, 1_000_000).orElse(above.requests()),
                 keys.get("input_tokens").integer(1, Workload.MAX_TOKENS).orElse(above.inputTokens()),
-                keys.get("output_tokens").integer(1, Workload.MAX_TOKENS).orElse(above.outputTokens()));
+                keys.get("output_tokens").integer(1, Workload.MAX_TOKENS).orElse(above.outputTokens()),
+                keys.get("max_num_batched_tokens")
+                        .resettable(field -> field.integer(1, Workload.MAX_TOKENS), above.maxNumBatchedTokens()));
+    }
+
+    private static List<ServerArgs> contextGrid(Field field, List<ServerArgs> above) {
+        List<Layer> entries = Grid.DEFAULT.overriddenBy(field).expand(Layer.DEFAULT, false);
+        if (entries.stream()
+                .anyMatch(entry -> !entry.env().isEmpty() || entry.args().has(ServerArgs.MAX_MODEL_LEN))) {
+            field.reject("this grid takes flags only, and max-model-len is what the phase finds; remove it");
+        }
+        return field.hasValue() ? entries.stream().map(Layer::args).distinct().toList() : above;
     }
 }

@@ -14,6 +14,7 @@ public enum Phase {
     MATRIX,
     RATE,
     OFFLINE,
+    CONTEXT,
     /** What {@code bench load} stores. No plan has it. */
     LOAD;
 
@@ -38,7 +39,7 @@ public enum Phase {
 
     /** Whether it runs on the winner alone, in a plan whose curve chooses one. */
     public boolean followsWinner() {
-        return this == MATRIX || this == RATE;
+        return this == MATRIX || this == RATE || this == CONTEXT;
     }
 
     /** Whether its points depend on what the other phase finds. */

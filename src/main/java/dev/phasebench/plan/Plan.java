@@ -8,6 +8,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param gpus the GPUs to use; empty for all that are visible
  * @param phases in running order
+ * @param defaultModel the one that {@code bench serve} takes if it is told none
  * @param hub absent if results stay on this machine
  * @param gpuHour the price of one GPU for an hour, in any currency
  * @param notes things that are allowed, but that the user should hear of
@@ -17,6 +18,7 @@ public record Plan(
         List<Integer> gpus,
         List<Phase> phases,
         List<Model> models,
+        @Nullable String defaultModel,
         WeightsPolicy weights,
         @Nullable Destination hub,
         @Nullable Double gpuHour,

@@ -22,7 +22,7 @@ public record PlanDocument(Plan plan, StoredPlan stored, Path folder, Secrets se
         Path absolute = file.toAbsolutePath().normalize();
         String name = String.valueOf(absolute.getFileName()).replaceFirst("(?<=.)\\.[^.]*$", "");
         return build(
-                root,
+                withLocalModels(root, environment),
                 new Origin(absolute, requireNonNull(absolute.getParent()), name, Map.of()),
                 assignments,
                 environment,
@@ -39,7 +39,7 @@ public record PlanDocument(Plan plan, StoredPlan stored, Path folder, Secrets se
                 .with("engine", Node.Mapping.EMPTY.with("args", args))
                 .with("models", new Node.Sequence(List.of(entry), Node.NO_LINE));
         return build(
-                root,
+                withLocalModels(root, environment),
                 new Origin(null, folder, PlanReader.defaultModelName(model), Map.of()),
                 assignments,
                 environment,
@@ -70,6 +70,10 @@ public record PlanDocument(Plan plan, StoredPlan stored, Path folder, Secrets se
     }
 
     private record Origin(@Nullable Path file, Path folder, String defaultName, Map<String, String> secrets) {}
+
+    private static Node withLocalModels(Node root, Map<String, String> environment) {
+        return LocalModels.of(environment).map(local -> local.appliedTo(root)).orElse(root);
+    }
 
     private static PlanDocument build(
             Node root, Origin origin, List<String> assignments, Map<String, String> environment, Problems problems) {

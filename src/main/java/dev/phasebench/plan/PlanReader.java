@@ -7,6 +7,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.TreeSet;
 
 /** Reads a plan's tree into a {@link Plan}, recording every mistake on the way. */
 final class PlanReader {
@@ -42,11 +43,18 @@ final class PlanReader {
         if (!models.hasValue()) {
             models.reject("missing. List at least one, as in `models: [{model: Qwen/Qwen3.5-4B}]`");
         }
+        List<Model> all = models.nonEmptyItems().stream().map(this::model).toList();
+        Field usual = top.get("default_model");
+        usual.text()
+                .filter(model -> !modelNames.contains(model))
+                .ifPresent(model -> usual.reject(
+                        "no model is called " + model + ". " + Spelling.advice(model, new TreeSet<>(modelNames))));
         return new Plan(
                 name,
                 gpus,
                 phases,
-                models.nonEmptyItems().stream().map(this::model).toList(),
+                all,
+                usual.text().orElse(null),
                 top.get("weights").section(WeightsPolicy::read),
                 top.get("hub").section(Destination::read).orElse(null),
                 top.get("cost")

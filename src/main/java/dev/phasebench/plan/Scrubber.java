@@ -12,7 +12,7 @@ import java.util.regex.Pattern;
 final class Scrubber {
     /** Only these keys reach a launch or a request. Names are left exactly as the user spelt them. */
     private static final Set<String> LAUNCH_KEYS =
-            Set.of("model", "args", "env", "command", "install", "grid", "prompts", "extra_body");
+            Set.of("model", "args", "env", "command", "install", "grid", "prompts", "extra_body", "container_args");
 
     private static final Pattern VARIABLE = Pattern.compile("\\$\\{([A-Z_][A-Z0-9_]*)}");
     private static final Pattern NAMED_WORD = Pattern.compile("(-{0,2}[\\w-]+)=(.+)", Pattern.DOTALL);

@@ -93,8 +93,17 @@ public final class Secrets {
                         && OPAQUE_VALUE.matcher(value).matches());
     }
 
+    public static boolean holdsPlaceholder(String text) {
+        return PLACEHOLDER.matcher(text).find();
+    }
+
     static boolean isPlaceholder(String text) {
         return PLACEHOLDER.matcher(text).matches();
+    }
+
+    /** The text with placeholders for the home folder and the user's name. */
+    public String withPlaceholders(String text) {
+        return account.withPlaceholders(text);
     }
 
     /** The text with the home folder filled in, and secrets left as placeholders: safe to show. */

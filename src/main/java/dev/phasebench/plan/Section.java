@@ -2,6 +2,7 @@ package dev.phasebench.plan;
 
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 
@@ -23,6 +24,13 @@ final class Section {
     Field get(String key) {
         known.add(key);
         return given.getOrDefault(key, new Field(field.childPath(key), null, field.line(), field.problems()));
+    }
+
+    List<Field> unknownKeys() {
+        return given.entrySet().stream()
+                .filter(entry -> !known.contains(entry.getKey()))
+                .map(Map.Entry::getValue)
+                .toList();
     }
 
     void rejectUnknownKeys() {

@@ -26,6 +26,7 @@ public record ServerArgs(@JsonValue Map<String, List<String>> flags) {
     public static final String MAX_MODEL_LEN = "max-model-len";
     public static final String TENSOR_PARALLEL = "tensor-parallel-size";
     public static final String SPECULATIVE_CONFIG = "speculative-config";
+    public static final String UTILIZATION = "gpu-memory-utilization";
     public static final ServerArgs NONE = new ServerArgs(Map.of());
 
     public static final String DATA_PARALLEL = "data-parallel-size";
@@ -65,6 +66,15 @@ public record ServerArgs(@JsonValue Map<String, List<String>> flags) {
 
     public ServerArgs with(String flag, int value) {
         return with(flag, List.of(Integer.toString(value)));
+    }
+
+    /** These flags, overridden by those. */
+    public ServerArgs withAll(ServerArgs overrides) {
+        ServerArgs merged = this;
+        for (var flag : overrides.flags.entrySet()) {
+            merged = merged.with(flag.getKey(), flag.getValue());
+        }
+        return merged;
     }
 
     /** These flags, less the given one and its opposite. */

@@ -28,6 +28,18 @@ public record Setup(EngineSource engine, String model, ServerArgs args, Map<Stri
         return Math.max(MIN_OPEN_LOOP_LIMIT, 2 * capacity());
     }
 
+    public int tensorParallel() {
+        return args.count(ServerArgs.TENSOR_PARALLEL).orElse(1);
+    }
+
+    public Setup withArgs(ServerArgs newArgs) {
+        return new Setup(engine, model, newArgs, env);
+    }
+
+    public Setup withEngine(EngineSource newEngine) {
+        return new Setup(newEngine, model, args, env);
+    }
+
     public int gpuCount() {
         return ServerArgs.PARALLEL_SIZES.stream()
                 .mapToInt(flag -> args.count(flag).orElse(1))
@@ -44,8 +56,7 @@ public record Setup(EngineSource engine, String model, ServerArgs args, Map<Stri
     }
 
     private Setup withoutBatchLimits() {
-        return new Setup(
-                engine, model, args.without(ServerArgs.MAX_NUM_SEQS).without(ServerArgs.MAX_BATCHED_TOKENS), env);
+        return withArgs(args.without(ServerArgs.MAX_NUM_SEQS).without(ServerArgs.MAX_BATCHED_TOKENS));
     }
 
     /** The values that may name a local file or folder whose content affects the figures, the model first. */

@@ -24,6 +24,7 @@ public record StoredPlan(@Nullable String file, String folder, String defaultNam
                     List.of(),
                     List.of(),
                     List.of(),
+                    null,
                     new WeightsPolicy(false, null),
                     null,
                     null,

@@ -12,7 +12,7 @@ import java.util.stream.Stream;
 /** Turns a variant's settings and the grid into a target. */
 final class Targets {
     /** vLLM's own default depends on the GPU, and the phases must know the limit before anything is launched. */
-    private static final int DEFAULT_SEQS = 64;
+    static final int DEFAULT_SEQS = 64;
 
     private static final List<String> SERVING_FLAGS = List.of("host", "port", "served-model-name");
     private static final Set<String> UNMEASURED_VARIABLES = Set.of(

@@ -13,9 +13,11 @@ import dev.phasebench.result.Attempt;
 import dev.phasebench.result.ClientFigures;
 import dev.phasebench.result.EngineFacts;
 import dev.phasebench.result.Figures;
+import dev.phasebench.result.GpuFigures;
 import dev.phasebench.result.Json;
 import dev.phasebench.result.Latency;
 import dev.phasebench.result.Measurement;
+import dev.phasebench.result.Room;
 import dev.phasebench.result.Warning;
 import dev.phasebench.stats.Summary;
 import java.time.temporal.ChronoUnit;
@@ -44,7 +46,7 @@ record Column(String name, Type type, Function<Row, Optional<?>> value) {
     }
 
     static final List<Column> ALL = Stream.of(
-                    identity(), setup(), load(), throughput(), latencies(), server(), origin(), certainty())
+                    identity(), setup(), load(), throughput(), latencies(), server(), origin(), certainty(), machine())
             .flatMap(List::stream)
             .toList();
 
@@ -153,11 +155,26 @@ record Column(String name, Type type, Function<Row, Optional<?>> value) {
                         Type.TEXT,
                         row -> new Objective(row.slo())
                                 .verdict(row.point(), row.outcome())
-                                .filter(verdict -> row.phase() != Phase.SMOKE)),
+                                .filter(verdict -> row.phase() != Phase.SMOKE && row.phase() != Phase.CONTEXT)),
                 new Column(
                         "client_p99_lag_ms",
                         Type.NUMBER,
                         row -> measurement(row).map(Measurement::client).map(ClientFigures::p99LagMs)));
+    }
+
+    private static List<Column> machine() {
+        return List.of(
+                gpu("gpu_memory_mib", GpuFigures::memoryMib),
+                gpu("gpu_utilization_pct", GpuFigures::utilizationPct),
+                gpu("gpu_temperature_c", GpuFigures::temperatureC),
+                gpu("gpu_clock_mhz", GpuFigures::clockMhz),
+                new Column(
+                        "max_model_len",
+                        Type.NUMBER,
+                        row -> attempt(row)
+                                .map(attempt -> attempt.launch().room())
+                                .map(Room::maxModelLen)
+                                .or(() -> args(row).count(ServerArgs.MAX_MODEL_LEN))));
     }
 
     private static Optional<Summary.Bounds> p99Interval(Row row) {
@@ -176,8 +193,8 @@ record Column(String name, Type type, Function<Row, Optional<?>> value) {
                         "kv_cache_tokens",
                         Type.NUMBER,
                         row -> attempt(row).map(attempt -> attempt.launch().kvCacheTokens())),
-                unknown("gpu_power_w"),
-                unknown("joules_per_token"),
+                gpu("gpu_power_w", GpuFigures::powerW),
+                gpu("joules_per_token", GpuFigures::joulesPerToken),
                 new Column(
                         "cost_per_million_tokens",
                         Type.NUMBER,
@@ -228,9 +245,9 @@ record Column(String name, Type type, Function<Row, Optional<?>> value) {
         });
     }
 
-    /** For a figure that no phase measures. */
-    private static Column unknown(String name) {
-        return new Column(name, Type.NUMBER, row -> Optional.empty());
+    private static Column gpu(String name, Function<GpuFigures, @Nullable Double> figure) {
+        return new Column(
+                name, Type.NUMBER, row -> measurement(row).map(Measurement::gpu).map(figure));
     }
 
     private static ServerArgs args(Row row) {

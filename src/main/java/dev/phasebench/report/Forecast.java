@@ -30,6 +30,7 @@ import org.jspecify.annotations.Nullable;
  * launches where they can.
  *
  * @param launches the set-ups that have points to measure already
+ * @param warnings about launches that may not fit in memory
  */
 public record Forecast(
         int formatVersion,
@@ -38,13 +39,14 @@ public record Forecast(
         int pointsAtMost,
         int launchesAtMost,
         long estimatedSeconds,
-        @Nullable Double estimatedCost) {
+        @Nullable Double estimatedCost,
+        List<String> warnings) {
 
     /** One server, and its points by phase. */
     public record Planned(String model, String variant, String setup, String command, Map<Phase, Long> points) {}
 
     /** Forecasts a campaign whose plan's relative paths start at {@code folder}. */
-    public static Forecast of(Campaign campaign, String folder) {
+    public static Forecast of(Campaign campaign, String folder, List<String> warnings) {
         Scope scope = campaign.scope();
         List<Planned> launches = campaign
                 .cells()
@@ -86,7 +88,8 @@ public record Forecast(
                                         * RunState.gpusPaidFor(
                                                 campaign.plan(),
                                                 campaign.results().facts()))
-                        .orElse(null));
+                        .orElse(null),
+                warnings);
     }
 
     private static Planned planned(List<Cell> cells, Facts facts, String folder) {
@@ -96,7 +99,7 @@ public record Forecast(
                 target.model(),
                 target.variant(),
                 SetupText.label(target, setup),
-                ServeCommand.of(target, setup, facts, folder),
+                Recipe.of(target, setup, facts, folder),
                 cells.stream().collect(groupingBy(Cell::phase, TreeMap::new, counting())));
     }
 
@@ -113,7 +116,10 @@ public record Forecast(
                         .distinct()
                         .count())
                 .sum();
-        return (int) kept + (standing.awaitsWinner(scope) ? 1 : 0) + standing.left(Phase.OFFLINE, scope);
+        return (int) kept
+                + (standing.awaitsWinner(scope) ? 1 : 0)
+                + standing.left(Phase.OFFLINE, scope)
+                + standing.left(Phase.CONTEXT, scope);
     }
 
     /** The forecast in words. */
@@ -127,6 +133,7 @@ public record Forecast(
             lines.add("  " + launch.command);
         }
         lines.add("");
+        warnings.forEach(warning -> lines.add("warning: " + warning));
         lines.add("Up to " + Units.count(pointsAtMost, "point") + " (" + counts(points) + ") in up to "
                 + Units.count(launchesAtMost, "launch") + ".");
         lines.add("Roughly " + Units.duration(Duration.ofSeconds(estimatedSeconds))

@@ -174,7 +174,7 @@ public record RunState(
                         Math.max(1, cell.outcome().counted().size()),
                         Prices.ofMillionTokens(campaign.plan(), cell.setup(), cell.figures())
                                 .orElse(null),
-                        ServeCommand.of(cell.target(), cell.setup(), results.facts(), folder)));
+                        Recipe.of(cell.target(), cell.setup(), results.facts(), folder)));
     }
 
     private static Progress progress(Step step) {

@@ -6,6 +6,7 @@ import static java.util.stream.Collectors.joining;
 import dev.phasebench.phase.Campaign;
 import dev.phasebench.phase.Choice;
 import dev.phasebench.plan.Phase;
+import dev.phasebench.plan.ServerArgs;
 import dev.phasebench.plan.Shell;
 import dev.phasebench.plan.Target;
 import dev.phasebench.result.Failure;
@@ -39,7 +40,14 @@ public final class RunText {
     /** What a run ends with. */
     public String summary() {
         return paragraphs(List.of(
-                winners(), commands(), withoutWinner(), LoadTable.of(campaign).lines(), failures(), bill(), totals()));
+                winners(),
+                commands(),
+                withoutWinner(),
+                LoadTable.of(campaign).lines(),
+                contexts(),
+                failures(),
+                bill(),
+                totals()));
     }
 
     /** PASS or FAIL for each target. */
@@ -81,6 +89,7 @@ public final class RunText {
                 commands(),
                 finished ? withoutWinner() : List.of(),
                 LoadTable.of(campaign).lines(),
+                contexts(),
                 failures(),
                 bill(),
                 totals()));
@@ -110,6 +119,7 @@ public final class RunText {
             state.choices().stream()
                     .filter(choice -> choice.model().equals(winner.model())
                             && choice.variant().equals(winner.variant()))
+                    .filter(choice -> choice.kind() != Choice.Kind.CONTEXT)
                     .filter(choice -> choice.kind() != Choice.Kind.KEPT
                             || choice.candidates().stream()
                                     .anyMatch(candidate -> candidate.pointId().equals(choice.pointId())
@@ -136,7 +146,7 @@ public final class RunText {
                 .map(candidate -> switch (choice.kind()) {
                     case KEPT -> candidate.setup();
                     case BEST -> candidate.setup() + " conc=" + candidate.concurrency();
-                    case WINNER, RATE -> candidate.variant();
+                    case WINNER, RATE, CONTEXT -> candidate.variant();
                 })
                 .collect(joining(", "));
         if (choice.kind() == Choice.Kind.RATE) {
@@ -151,6 +161,20 @@ public final class RunText {
                 .forEach(latency -> lines.add("chosen on " + latency.describe()));
         choice.caveats().forEach(caveat -> lines.add("note: " + caveat));
         return lines.stream();
+    }
+
+    private List<String> contexts() {
+        var table = new Table("TARGET", "TP", "SEQS", "UTILIZATION", "PROVEN CONTEXT", "TTFT WHEN FULL");
+        campaign.cells()
+                .filter(cell -> cell.phase() == Phase.CONTEXT && cell.is(Outcome.State.OK))
+                .forEach(cell -> table.add(
+                        cell.target().label(),
+                        Integer.toString(cell.setup().tensorParallel()),
+                        Integer.toString(cell.setup().maxNumSeqs()),
+                        cell.setup().args().value(ServerArgs.UTILIZATION).orElse("default"),
+                        cell.context().map(String::valueOf).orElse(""),
+                        Units.millis(cell.figures().ttft().median())));
+        return table.lines();
     }
 
     private List<String> bill() {

@@ -42,8 +42,8 @@ public final class SetupText {
 
     /** A point's load in a word, such as {@code conc=32}. */
     public static String load(Point point) {
-        if (!point.needsServer()) {
-            return "offline";
+        if (point.job() != null) {
+            return point.job().toString();
         }
         return point.arrivals() == null
                 ? "conc=" + point.concurrency()

@@ -88,7 +88,10 @@ public final class TimeLeft {
                 .map(Cell::setup)
                 .distinct()
                 .count();
-        return (setups + (standing.awaitsWinner(scope) ? 1 : 0) + standing.left(Phase.OFFLINE, scope))
+        return (setups
+                        + (standing.awaitsWinner(scope) ? 1 : 0)
+                        + standing.left(Phase.OFFLINE, scope)
+                        + standing.left(Phase.CONTEXT, scope))
                 * standing.model().loads().launches();
     }
 

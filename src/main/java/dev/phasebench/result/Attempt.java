@@ -45,7 +45,7 @@ public record Attempt(
         if (wanted.duration() != null) {
             return measure.duration() != null && measure.duration().compareTo(wanted.duration()) >= 0;
         }
-        if (!point.needsServer()) {
+        if (point.job() != null) {
             return true;
         }
         if (asked == null) {

@@ -22,6 +22,7 @@ public enum Cause {
     PORT_TAKEN(Nature.SURROUNDINGS, "port taken"),
     GPU_OCCUPIED(Nature.SURROUNDINGS, "GPU occupied"),
     DISK_FULL(Nature.SURROUNDINGS, "disk full"),
+    NO_CONTAINER(Nature.SURROUNDINGS, "the container did not start"),
     NO_DEVICE(Nature.SURROUNDINGS, "no usable GPU");
 
     private enum Nature {

@@ -60,6 +60,13 @@ public record Facts(
         return Optional.of(gpus.stream().limit(setup.gpuCount()).distinct().collect(joining(" + ")));
     }
 
+    /** Why the set-up cannot be launched on these GPUs, if they are known and too few. */
+    public Optional<String> gpuShortage(Setup setup) {
+        return gpus.isEmpty() || simulates(setup) || setup.gpuCount() <= gpus.size()
+                ? Optional.empty()
+                : Optional.of("it needs " + setup.gpuCount() + " GPUs, and the run has " + gpus.size());
+    }
+
     public Facts withEngine(EngineSource source, EngineFacts engine) {
         return new Facts(merged(engines, Map.of(source.label(), engine)), gpus, contents, revisions);
     }

@@ -18,8 +18,13 @@ public record Launch(
         boolean ready,
         double startupS,
         @Nullable Long kvCacheTokens,
-        @Nullable Boolean compiledCold) {
+        @Nullable Boolean compiledCold,
+        @Nullable Room room) {
     public static Launch failed(List<String> command, String log, double startupS) {
-        return new Launch(command, log, false, startupS, null, null);
+        return new Launch(command, log, false, startupS, null, null, null);
+    }
+
+    public Launch withStartupS(double seconds) {
+        return new Launch(command, log, ready, seconds, kvCacheTokens, compiledCold, room);
     }
 }

@@ -23,32 +23,52 @@ public record Measurement(
         List<Warning> warnings,
         @Nullable Stop stop,
         @Nullable Double loadS,
-        @Nullable ClientFigures client) {
+        @Nullable ClientFigures client,
+        @Nullable GpuFigures gpu) {
     public Measurement {
         if ((figures == null) == (failure == null)) {
             throw new IllegalArgumentException("a measurement has either figures or a failure");
         }
     }
 
+    /** {@code stop} is why it ended. */
+    public static Measurement of(
+            int completed, int failed, Figures figures, List<Warning> warnings, Stop stop, @Nullable Double loadS) {
+        return new Measurement(completed, failed, figures, null, warnings, stop, loadS, null, null);
+    }
+
     /** For a failure that came before any request. */
     public static Measurement of(Failure failure) {
-        return new Measurement(0, 0, null, failure, List.of(), null, null, null);
+        return of(0, 0, failure, null);
+    }
+
+    public static Measurement of(int completed, int failed, Failure failure, @Nullable Double loadS) {
+        return new Measurement(completed, failed, null, failure, List.of(), null, loadS, null, null);
     }
 
     public Measurement failedBy(Failure cause) {
-        return new Measurement(completed, failed, null, cause, List.of(), null, loadS, client);
+        return of(completed, failed, cause, loadS);
     }
 
-    public Measurement withClient(ClientFigures pressure, Optional<Warning> doubt) {
+    public Measurement warnedOf(List<Warning> more) {
         return new Measurement(
                 completed,
                 failed,
                 figures,
                 failure,
-                Stream.concat(warnings.stream(), doubt.stream()).toList(),
+                Stream.concat(warnings.stream(), more.stream()).toList(),
                 stop,
                 loadS,
-                pressure);
+                client,
+                gpu);
+    }
+
+    public Measurement withClient(ClientFigures pressure) {
+        return new Measurement(completed, failed, figures, failure, warnings, stop, loadS, pressure, gpu);
+    }
+
+    public Measurement withGpu(@Nullable GpuFigures telemetry) {
+        return new Measurement(completed, failed, figures, failure, warnings, stop, loadS, client, telemetry);
     }
 
     public boolean warns(Warning.Kind kind) {
@@ -74,6 +94,12 @@ public record Measurement(
                         .toList(),
                 launches.stream().anyMatch(launch -> launch.stop == Stop.TIME_UP) ? Stop.TIME_UP : last.stop,
                 last.loadS,
-                last.client);
+                last.client,
+                Optional.of(launches.stream()
+                                .flatMap(launch -> Stream.ofNullable(launch.gpu))
+                                .toList())
+                        .filter(known -> !known.isEmpty())
+                        .map(GpuFigures::across)
+                        .orElse(null));
     }
 }

@@ -2,6 +2,7 @@ package dev.phasebench.result;
 
 import dev.phasebench.plan.Setup;
 import dev.phasebench.plan.Workload;
+import java.util.Locale;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -9,14 +10,26 @@ import org.jspecify.annotations.Nullable;
  *
  * @param concurrency how many requests are open; with {@code arrivals}, at most
  * @param arrivals absent for a closed loop
- * @param offline true if the engine runs {@code concurrency} requests by itself, with no server; otherwise absent
+ * @param job absent for a steady load
  */
 public record Point(
         Setup setup,
         Workload workload,
         int concurrency,
         @Nullable Arrivals arrivals,
-        @Nullable Boolean offline) {
+        @Nullable Job job) {
+    /** What a point does in place of a steady load. */
+    public enum Job {
+        /** The engine runs {@code concurrency} requests by itself, with no server. */
+        OFFLINE,
+        /** One request fills whatever context the server has. */
+        FILL;
+
+        @Override
+        public String toString() {
+            return name().toLowerCase(Locale.ROOT);
+        }
+    }
 
     /** A closed loop. */
     public Point(Setup setup, Workload workload, int concurrency) {
@@ -24,6 +37,6 @@ public record Point(
     }
 
     public boolean needsServer() {
-        return offline == null;
+        return job != Job.OFFLINE;
     }
 }

@@ -58,7 +58,7 @@ public final class PointIds {
         Optional.ofNullable(point.arrivals())
                 .ifPresent(arrivals ->
                         load.put("request_rate", arrivals.perSecond()).put("burstiness", arrivals.burstiness()));
-        Optional.ofNullable(point.offline()).ifPresent(offline -> load.put("offline", offline));
+        Optional.ofNullable(point.job()).ifPresent(job -> load.put("job", job.toString()));
         if (workload.api() != Workload.Api.COMPLETIONS) {
             load.put("api", workload.api().toString());
         }

@@ -20,7 +20,13 @@ public record Warning(Kind kind, String detail) {
         OVERLOADED,
         ESTIMATED_TOKENS,
         DROPPED_PROMPTS,
-        REPEATED_PROMPTS;
+        REPEATED_PROMPTS,
+        THROTTLED,
+        GPU_OCCUPIED,
+        OTHER_GPU_PROCESS,
+        CUDA_GRAPHS_DOWNGRADED,
+        COMPILED_UNDER_LOAD,
+        SERVER_LOG;
 
         @Override
         public String toString() {

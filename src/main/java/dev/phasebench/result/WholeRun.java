@@ -76,17 +76,19 @@ public record WholeRun(
 
     /** As a run stores it. */
     public Measurement measurement(Stop stop) {
-        Failure cause = failure != null || figures != null
-                ? failure
-                : new Failure(Cause.REQUESTS_FAILED, "it was stopped before any request had ended", "Run it again.");
-        return new Measurement(
-                (int) succeeded().count(),
-                (int) failed(),
-                cause == null ? figures : null,
-                cause,
-                warnings,
-                cause == null ? stop : null,
-                span.seconds(),
-                client);
+        int completed = (int) succeeded().count();
+        Measurement measurement = failure == null && figures != null
+                ? Measurement.of(completed, (int) failed(), figures, List.of(), stop, span.seconds())
+                : Measurement.of(
+                        completed,
+                        (int) failed(),
+                        requireNonNullElse(
+                                failure,
+                                new Failure(
+                                        Cause.REQUESTS_FAILED,
+                                        "it was stopped before any request had ended",
+                                        "Run it again.")),
+                        span.seconds());
+        return measurement.warnedOf(warnings).withClient(client);
     }
 }

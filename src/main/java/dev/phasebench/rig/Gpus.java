@@ -1,75 +1,94 @@
 package dev.phasebench.rig;
 
 import dev.phasebench.result.SurroundingsException;
-import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 
 /**
  * The GPUs that a run may use, in the order in which a launch takes them.
  *
- * @param ids as {@code CUDA_VISIBLE_DEVICES} names them; empty when nothing is known and nothing was chosen
- * @param models one for each id; empty where no GPU tool answers
+ * @param ids as the visibility variable names them; empty when nothing is known and nothing was chosen
+ * @param devices one for each id, as it was at the start; empty where no GPU tool answers
  */
-public record Gpus(List<String> ids, List<String> models) {
-    public static final Gpus UNKNOWN = new Gpus(List.of(), List.of());
+public record Gpus(List<String> ids, List<Gpu> devices, GpuTool tool) {
+    public static final Gpus UNKNOWN = new Gpus(List.of(), List.of(), GpuTool.NONE);
 
     private static final String CUDA = "CUDA_VISIBLE_DEVICES";
     private static final String HIP = "HIP_VISIBLE_DEVICES";
-    private static final List<String> QUERY =
-            List.of("nvidia-smi", "--query-gpu=index,uuid,name", "--format=csv,noheader,nounits");
-    private static final Pattern ROW = Pattern.compile("^(\\d+), *([^,\\s]+), *(.+?)\\s*$", Pattern.MULTILINE);
 
-    private record Gpu(String index, String uuid, String model) {
-        boolean isCalled(String id) {
-            return id.equals(index) || (id.startsWith("GPU-") && uuid.startsWith(id));
-        }
-    }
-
-    /** Asks the machine. {@code chosen} holds nvidia-smi's numbers, or nothing for all that are visible. */
+    /** Asks the machine. {@code chosen} holds the vendor's numbers, or nothing for all that are visible. */
     public static Gpus detect(List<Integer> chosen, Map<String, String> environment) {
-        return select(
-                chosen, Programs.ask(QUERY, environment, Duration.ofSeconds(20)).orElse(""), environment);
+        return detect(chosen, new NvidiaSmi(environment), environment);
     }
 
-    static Gpus select(List<Integer> chosen, String report, Map<String, String> environment) {
-        List<Gpu> present = ROW.matcher(report)
-                .results()
-                .map(row -> new Gpu(row.group(1), row.group(2), row.group(3)))
+    /** A machine with both kinds has its AMD GPU in the processor. */
+    public static Gpus detect(List<Integer> chosen, NvidiaSmi nvidia, Map<String, String> environment) {
+        List<Gpu> present = nvidia.read();
+        if (!present.isEmpty()) {
+            return select(chosen, nvidia, present, CUDA, environment);
+        }
+        var amd = new AmdSysfs(environment);
+        // A tool that is there but fails says nothing for the processor's GPU.
+        present = nvidia.trouble().isPresent() && amd.read().stream().allMatch(Gpu::sharedMemory)
+                ? List.of()
+                : amd.read();
+        return select(
+                chosen,
+                present.isEmpty() ? GpuTool.NONE : amd,
+                present,
+                environment.containsKey(HIP) ? HIP : CUDA,
+                environment);
+    }
+
+    private static Gpus select(
+            List<Integer> chosen, GpuTool tool, List<Gpu> present, String variable, Map<String, String> environment) {
+        String filter = environment.get(variable);
+        // The tools ignore the variable, so it is applied here.
+        List<String> visible = filter == null ? present.stream().map(Gpu::index).toList() : listed(filter);
+        boolean anyCard = present.stream().anyMatch(gpu -> !gpu.sharedMemory());
+        List<String> ids = !chosen.isEmpty()
+                ? chosen.stream().map(String::valueOf).toList()
+                : filter != null
+                        ? visible
+                        : present.stream()
+                                .filter(gpu -> !anyCard || !gpu.sharedMemory())
+                                .map(Gpu::index)
+                                .toList();
+        var devices = new ArrayList<Gpu>();
+        for (String id : present.isEmpty() ? List.<String>of() : ids) {
+            devices.add(
+                    id.startsWith("MIG-")
+                            // The tool describes only the whole card, whose power and memory are not the slice's.
+                            ? Gpu.named(id, id, "MIG slice of " + present.get(0).model())
+                            : present.stream()
+                                    .filter(gpu ->
+                                            gpu.isCalled(id) && visible.stream().anyMatch(gpu::isCalled))
+                                    .findFirst()
+                                    .orElseThrow(() -> new SurroundingsException("GPU " + id
+                                            + " is not available: the machine has "
+                                            + present.stream().map(Gpu::index).toList()
+                                            + (filter == null ? "" : ", and " + variable + " is \"" + filter + '"')
+                                            + ". Choose from those with --gpus.")));
+        }
+        return new Gpus(ids, devices, tool);
+    }
+
+    /** The entries of a visibility variable, which ends at the first that is not valid. */
+    static List<String> listed(String variable) {
+        return Pattern.compile(",")
+                .splitAsStream(variable)
+                .map(String::strip)
+                .takeWhile(id -> !id.isEmpty() && !id.startsWith("-"))
                 .toList();
-        String filter = environment.getOrDefault(CUDA, environment.get(HIP));
-        // nvidia-smi ignores the variable, so it is applied here.
-        List<String> visible = filter == null
-                ? present.stream().map(Gpu::index).toList()
-                : Pattern.compile(",")
-                        .splitAsStream(filter)
-                        .map(String::strip)
-                        .takeWhile(id -> !id.isEmpty() && !id.startsWith("-"))
-                        .toList();
-        List<String> ids = chosen.isEmpty()
-                ? visible
-                : chosen.stream().map(String::valueOf).toList();
-        if (present.isEmpty()) {
-            return new Gpus(ids, List.of());
-        }
-        var models = new ArrayList<String>();
-        for (String id : ids) {
-            Optional<Gpu> gpu = present.stream()
-                    .filter(candidate ->
-                            candidate.isCalled(id) && visible.stream().anyMatch(candidate::isCalled))
-                    .findFirst();
-            if (gpu.isEmpty() && !id.startsWith("MIG-")) {
-                throw new SurroundingsException("GPU " + id + " is not available: nvidia-smi lists "
-                        + present.stream().map(Gpu::index).toList()
-                        + (filter == null ? "" : ", and " + CUDA + " is \"" + filter + '"')
-                        + ". Choose from those with --gpus.");
-            }
-            models.add(gpu.map(Gpu::model).orElse("MIG slice of " + present.get(0).model));
-        }
-        return new Gpus(ids, models);
+    }
+
+    public List<String> models() {
+        return devices.stream().map(Gpu::model).toList();
     }
 
     /** Whether a launch can have that many. True when there is no telling. */
@@ -77,15 +96,53 @@ public record Gpus(List<String> ids, List<String> models) {
         return ids.isEmpty() || count <= ids.size();
     }
 
-    /** Makes the first {@code count} visible to a process with this environment, and no others. */
-    public void expose(int count, Map<String, String> environment) {
+    /** Those that a launch of that size gets. */
+    public Gpus first(int count) {
+        return new Gpus(
+                ids.stream().limit(count).toList(),
+                devices.stream().limit(count).toList(),
+                tool);
+    }
+
+    /** The memory of the smallest, which bounds a launch on them all. */
+    public Optional<Double> memoryMib() {
+        return devices.stream()
+                .flatMap(gpu -> gpu.get(Gauge.MEMORY_TOTAL_MIB).stream())
+                .min(Comparator.naturalOrder());
+    }
+
+    /** These GPUs as they are now. None if any is missing from the answer. */
+    public List<Gpu> read() {
+        List<Gpu> now = devices.isEmpty()
+                ? List.of()
+                : tool.read().stream().filter(gpu -> has(gpu.uuid())).toList();
+        return now.size() == devices.size() ? now : List.of();
+    }
+
+    /** What holds more than a little memory on these GPUs. */
+    public List<GpuProcess> processes() {
+        return devices.isEmpty()
+                ? List.of()
+                : tool.processes().stream()
+                        .filter(process -> has(process.gpuUuid()) && process.matters())
+                        .toList();
+    }
+
+    /** Makes these visible to a process with this environment, and no others. */
+    public void expose(Map<String, String> environment) {
         if (!ids.isEmpty()) {
-            String list = String.join(",", ids.subList(0, count));
-            environment.put(CUDA, list);
-            // vLLM on ROCm follows either, but refuses to start if the two differ.
-            environment.replace(HIP, list);
-            // Only in this order does CUDA number GPUs as nvidia-smi does.
-            environment.put("CUDA_DEVICE_ORDER", "PCI_BUS_ID");
+            String list = String.join(",", ids);
+            // vLLM on ROCm follows either variable, but refuses to start if the two differ.
+            environment.put(tool instanceof AmdSysfs ? HIP : CUDA, list);
+            Stream.of(CUDA, HIP).forEach(variable -> environment.replace(variable, list));
+            if (!(tool instanceof AmdSysfs)) {
+                // Only in this order does CUDA number GPUs as nvidia-smi does.
+                environment.put("CUDA_DEVICE_ORDER", "PCI_BUS_ID");
+            }
         }
+    }
+
+    private boolean has(String uuid) {
+        return devices.stream().anyMatch(device -> device.uuid().equals(uuid));
     }
 }

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
 
 import com.sun.management.UnixOperatingSystemMXBean;
+import dev.phasebench.plan.Secrets;
 import dev.phasebench.result.RunIdentity;
 import dev.phasebench.result.SurroundingsException;
 import java.io.File;
@@ -11,6 +12,7 @@ import java.lang.management.ManagementFactory;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.regex.Pattern;
 
 /** The machine, and this process on it. */
@@ -31,6 +33,13 @@ public final class Host {
                 Runtime.getRuntime().availableProcessors(),
                 Runtime.version().toString(),
                 benchVersion());
+    }
+
+    /** The folder in which all of a user's runs keep what can be made again. */
+    public static Path ownCache(Map<String, String> environment, Secrets secrets) {
+        String cache = environment.getOrDefault("XDG_CACHE_HOME", "");
+        return Path.of(cache.isEmpty() ? secrets.fillHome("${home}/.cache") : cache, "phasebench")
+                .toAbsolutePath();
     }
 
     /** The command that runs a main class of ours in a new process, on the Java that runs this one. */
@@ -64,7 +73,7 @@ public final class Host {
     }
 
     /** Java has already raised the soft limit as far as it goes. */
-    private static long openFileLimit() {
+    public static long openFileLimit() {
         return ManagementFactory.getOperatingSystemMXBean() instanceof UnixOperatingSystemMXBean unix
                 ? unix.getMaxFileDescriptorCount()
                 : Long.MAX_VALUE;

@@ -2,9 +2,9 @@ package dev.phasebench.rig;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.phasebench.result.Units;
 import java.io.File;
 import java.io.IOException;
-import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -23,14 +23,21 @@ import org.slf4j.LoggerFactory;
 /** Finds and asks the machine's programs. */
 public final class Programs {
     private static final Logger LOG = LoggerFactory.getLogger(Programs.class);
-    private static final int MAX_OUTPUT_BYTES = 1 << 20;
+    private static final int MAX_OUTPUT_BYTES = 16 << 20;
+
+    /** What a program printed on either stream, up to 16 MiB. */
+    public record Output(int status, String text) {
+        public String firstLine() {
+            return Units.oneLine(text.strip().lines().findFirst().orElse("no message"));
+        }
+    }
 
     private Programs() {}
 
-    /** The executable of that name on the environment's PATH. */
+    /** The executable of that name on the environment's PATH, or at that absolute path. */
     public static Optional<Path> find(String name, Map<String, String> environment) {
         return Pattern.compile(File.pathSeparator)
-                .splitAsStream(environment.getOrDefault("PATH", ""))
+                .splitAsStream(name.startsWith("/") ? "/" : environment.getOrDefault("PATH", ""))
                 .filter(folder -> !folder.isEmpty())
                 .map(folder -> Path.of(folder, name).toAbsolutePath())
                 .filter(Programs::isExecutable)
@@ -41,8 +48,15 @@ public final class Programs {
         return Files.isRegularFile(file) && Files.isExecutable(file);
     }
 
-    /** What a program prints. Empty if it is missing, fails, or takes longer than {@code limit}, as a GPU tool can. */
+    /** What a program prints, if it succeeds. */
     public static Optional<String> ask(List<String> command, Map<String, String> environment, Duration limit) {
+        return run(command, environment, limit)
+                .filter(output -> output.status == 0)
+                .map(Output::text);
+    }
+
+    /** Empty if the program is missing, or takes longer than {@code limit}, as a GPU tool can. */
+    public static Optional<Output> run(List<String> command, Map<String, String> environment, Duration limit) {
         Optional<Path> program = find(command.get(0), environment);
         if (program.isEmpty()) {
             return Optional.empty();
@@ -52,23 +66,27 @@ public final class Programs {
             var words = new ArrayList<>(command);
             words.set(0, program.get().toString());
             process = new ProcessBuilder(words)
-                    .redirectError(ProcessBuilder.Redirect.DISCARD)
+                    .redirectInput(new File("/dev/null"))
+                    .redirectErrorStream(true)
                     .start();
-            InputStream out = process.getInputStream();
-            var output = new FutureTask<>(() -> new String(out.readNBytes(MAX_OUTPUT_BYTES), UTF_8));
+            Process running = process;
+            var output = new FutureTask<>(() -> {
+                byte[] bytes = running.getInputStream().readNBytes(MAX_OUTPUT_BYTES);
+                return new Output(bytes.length < MAX_OUTPUT_BYTES ? running.waitFor() : 0, new String(bytes, UTF_8));
+            });
             var reader = new Thread(output, command.get(0));
             reader.setDaemon(true);
             reader.start();
-            boolean succeeded = process.waitFor(limit.toMillis(), TimeUnit.MILLISECONDS) && process.exitValue() == 0;
-            return succeeded ? Optional.of(output.get(limit.toMillis(), TimeUnit.MILLISECONDS)) : Optional.empty();
+            return Optional.of(output.get(limit.toMillis(), TimeUnit.MILLISECONDS));
         } catch (IOException | ExecutionException | TimeoutException e) {
-            LOG.debug("{} did not answer", command, e);
+            LOG.debug("{} did not answer", command.get(0), e);
             return Optional.empty();
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
             return Optional.empty();
         } finally {
-            if (process != null) {
+            if (process != null && process.isAlive()) {
+                process.descendants().forEach(ProcessHandle::destroyForcibly);
                 process.toHandle().destroyForcibly();
             }
         }

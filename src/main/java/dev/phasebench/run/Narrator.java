@@ -13,13 +13,16 @@ import dev.phasebench.report.SetupText;
 import dev.phasebench.result.Attempt;
 import dev.phasebench.result.Outcome;
 import dev.phasebench.result.Units;
+import dev.phasebench.result.Warning;
 import dev.phasebench.store.RunFolder;
 import dev.phasebench.store.Store;
 import java.time.Duration;
 import java.time.ZonedDateTime;
 import java.time.format.DateTimeFormatter;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
+import java.util.Set;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
 
@@ -32,6 +35,9 @@ final class Narrator {
     private final Store store;
     private final Secrets secrets;
     private final Consumer<String> console;
+
+    /** A launch's warning is on each of its points, and is spelt out once. */
+    private final Set<Warning> told = new HashSet<>();
 
     Narrator(Clock clock, Store store, Secrets secrets, Consumer<String> console) {
         this.clock = clock;
@@ -84,13 +90,17 @@ final class Narrator {
         Workload workload = cell.point().workload();
         return switch (cell.phase()) {
             case SMOKE, CURVE, RATE, LOAD -> concurrency;
-            case SWEEP, OFFLINE -> SetupText.label(cell.target(), cell.setup()) + " " + concurrency;
+            case SWEEP, OFFLINE, CONTEXT -> SetupText.label(cell.target(), cell.setup()) + " " + concurrency;
             case MATRIX -> concurrency + " in=" + workload.inputTokens() + " out=" + workload.outputTokens();
         };
     }
 
     /** What came of an attempt, given where its point stands now. */
     String result(Attempt attempt, boolean willRetry) {
+        if (attempt.phase() == Phase.CONTEXT && attempt.figures().isPresent()) {
+            return "answered a full context after "
+                    + Units.millis(attempt.figures().orElseThrow().ttft().median());
+        }
         return attempt.figures()
                 .map(figures -> (attempt.phase() == Phase.SMOKE ? "PASS, " : "")
                         + Units.tokenRate(figures.outputThroughput())
@@ -99,9 +109,11 @@ final class Narrator {
                                 .orElse("")
                         + (attempt.facts().simulates(attempt.point().setup()) ? " (simulated)" : "")
                         + attempt.measurement().warnings().stream()
-                                .map(warning -> "; warning: " + warning)
+                                .map(warning -> "; warning: " + (told.add(warning) ? warning : warning.kind()))
                                 .collect(joining()))
-                .orElseGet(() -> (willRetry ? "will try again after " : "FAIL, ")
+                .orElseGet(() -> (willRetry
+                                ? "will try again after "
+                                : attempt.phase() == Phase.CONTEXT ? "not at this length, " : "FAIL, ")
                         + attempt.failure().orElseThrow().describe() + " Log: "
                         + store.folder().root().resolve(attempt.launch().log()));
     }

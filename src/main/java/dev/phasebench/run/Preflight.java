@@ -6,10 +6,12 @@ import dev.phasebench.phase.Campaign;
 import dev.phasebench.phase.Scope;
 import dev.phasebench.phase.Step;
 import dev.phasebench.plan.EngineSource;
+import dev.phasebench.plan.LocalModels;
 import dev.phasebench.plan.Phase;
 import dev.phasebench.plan.PlanDocument;
 import dev.phasebench.plan.PlanException;
 import dev.phasebench.plan.Secrets;
+import dev.phasebench.plan.Setup;
 import dev.phasebench.plan.Target;
 import dev.phasebench.plan.Workload;
 import dev.phasebench.result.Facts;
@@ -21,6 +23,7 @@ import dev.phasebench.rig.Gpus;
 import dev.phasebench.rig.Host;
 import dev.phasebench.rig.LocalContent;
 import dev.phasebench.workload.PromptFiles;
+import java.nio.file.Files;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
@@ -49,7 +52,8 @@ public final class Preflight {
     }
 
     /** Refuses a plan that cannot be carried out as asked, before anything is written. */
-    public static void checkPlan(Campaign campaign, PlanDocument document, Facts observed) {
+    public static void checkPlan(
+            Campaign campaign, PlanDocument document, Facts observed, Map<String, String> environment) {
         List<Step> missing = campaign.missingSteps();
         if (!missing.isEmpty()) {
             String phases = Stream.concat(missing.stream().map(Step::phase), campaign.scope().phases().stream())
@@ -74,10 +78,41 @@ public final class Preflight {
                                         || campaign.results().facts().contents().containsKey(reference))
                         .findFirst()
                         .ifPresent(reference -> {
-                            throw new PlanException(target.label() + " needs "
-                                    + document.secrets().fillHome(reference)
-                                    + ", which does not exist. Relative paths start at " + document.folder() + ".");
+                            throw missing(target, reference, document, environment);
                         }));
+    }
+
+    /** Refuses to serve a set-up whose local model or secrets are not here. */
+    public static void checkServable(
+            Target target, Setup setup, PlanDocument document, Map<String, String> environment) {
+        for (String reference :
+                setup.engine().kind() == EngineSource.Kind.SIMULATED ? List.<String>of() : setup.references()) {
+            if (LocalContent.mustBePath(document.secrets().fillHome(reference))
+                    && !Files.exists(document.locate(reference))) {
+                throw missing(target, reference, document, environment);
+            }
+        }
+        checkSecrets(target, List.of(setup, target.options()), document.secrets());
+    }
+
+    private static void checkSecrets(Target target, List<?> settings, Secrets secrets) {
+        List<String> missing = secrets.missingFrom(Json.MAPPER.writeValueAsString(settings));
+        if (!missing.isEmpty()) {
+            throw new SurroundingsException(target.label() + " needs " + String.join(" and ", missing)
+                    + ", and a run never stores secrets. Export it, or give the plan file that holds it.");
+        }
+    }
+
+    /** For a local model or file that is not there. */
+    private static PlanException missing(
+            Target target, String reference, PlanDocument document, Map<String, String> environment) {
+        return new PlanException(
+                target.label() + " needs " + document.secrets().fillHome(reference) + ", which does not exist. "
+                        + LocalModels.of(environment)
+                                .filter(local -> document.locate(reference).startsWith(local.folder()))
+                                .map(local -> "Nothing is downloaded while " + local.listing())
+                                .orElse("Relative paths start at " + document.folder())
+                        + ".");
     }
 
     /** Reads each file of prompts that is still needed, and refuses one with a bad row. */
@@ -98,12 +133,7 @@ public final class Preflight {
                     .filter(model -> model.targets().contains(target))
                     .map(model -> model.loads().workload())
                     .toList();
-            List<String> missing = secrets.missingFrom(
-                    Json.MAPPER.writeValueAsString(List.of(target.setups(), target.options(), workloads)));
-            if (!missing.isEmpty()) {
-                throw new SurroundingsException(target.label() + " needs " + String.join(" and ", missing)
-                        + ", and a run never stores secrets. Export it, or give the plan file that holds it.");
-            }
+            checkSecrets(target, List.of(target.setups(), target.options(), workloads), secrets);
             int largestAsked = campaign.cells()
                     .filter(cell -> cell.target().equals(target)
                             && cell.is(Outcome.State.PENDING)

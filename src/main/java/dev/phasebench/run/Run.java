@@ -189,6 +189,16 @@ public final class Run implements AutoCloseable {
                         "point") + " done, " + (campaign.left() == 0 ? "nothing" : "up to " + campaign.left())
                 + " to measure");
         document.plan().notes().forEach(note -> narrator.say("note: " + note));
+        campaign.cells()
+                .filter(cell ->
+                        cell.is(Outcome.State.SKIPPED) && campaign.scope().includes(cell.target()))
+                .flatMap(cell -> ledger
+                        .facts()
+                        .gpuShortage(cell.setup())
+                        .map(why -> cell.target().label() + " is skipped where " + why)
+                        .stream())
+                .distinct()
+                .forEach(narrator::say);
         weights.cleanUp();
         if (!enginesNeeded().isEmpty()) {
             store.holdReserve();

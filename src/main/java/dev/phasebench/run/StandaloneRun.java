@@ -100,7 +100,7 @@ public final class StandaloneRun implements AutoCloseable {
                 point,
                 new Measure(1, pace.requests(), null, pace.duration()),
                 facts,
-                new Launch(List.of(), RunFolder.PROGRESS_LOG, true, 0, null, null),
+                new Launch(List.of(), RunFolder.PROGRESS_LOG, true, 0, null, null, null),
                 result.startedAt(),
                 result.run().measurement(Objects.equals(sent, pace.requests()) ? Stop.COUNT : Stop.DURATION));
         store.add(attempt, result.run().trace());

@@ -20,10 +20,8 @@ import java.util.Optional;
 import java.util.UUID;
 import java.util.function.Consumer;
 import java.util.function.UnaryOperator;
-import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.JsonNode;
-import tools.jackson.databind.node.ArrayNode;
 import tools.jackson.databind.node.ObjectNode;
 
 /** Turns workloads into requests for one server. It remembers what it has had tokenized. One thread uses it. */
@@ -59,16 +57,7 @@ public final class RequestMaker {
         Optional.ofNullable(workload.extraBody())
                 .flatMap(JsonText::parseObject)
                 .ifPresent(extra -> extra.forEachEntry(fields::set));
-        return filled(fields, fill);
-    }
-
-    private static JsonNode filled(JsonNode json, UnaryOperator<String> fill) {
-        if (json instanceof ObjectNode object) {
-            object.properties().forEach(field -> field.setValue(filled(field.getValue(), fill)));
-        } else if (json instanceof ArrayNode list) {
-            IntStream.range(0, list.size()).forEach(item -> list.set(item, filled(list.get(item), fill)));
-        }
-        return json.isString() ? Json.MAPPER.stringNode(fill.apply(json.stringValue())) : json;
+        return JsonText.withTexts(fields, fill);
     }
 
     /**

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.phasebench.result.Json;
+import dev.phasebench.rig.FakeNvidia;
 import dev.phasebench.store.RunFolder;
 import java.io.IOException;
 import java.io.InterruptedIOException;
@@ -119,8 +120,9 @@ class CommandsIT {
                     "http://127.0.0.1:" + proxy.getLocalPort(),
                     "JAVA_TOOL_OPTIONS",
                     "-Dhttp.nonProxyHosts= -Dhttp.proxyHost=127.0.0.1 -Dhttp.proxyPort=" + proxy.getLocalPort()));
-            box.script("bin/nvidia-smi", "echo '0, GPU-a, Card A'; echo '1, GPU-b, Card B'");
-            box.environment.merge("PATH", box.path("bin").toString(), (path, bin) -> bin + ":" + path);
+            new FakeNvidia(box.path("bin"), box.environment)
+                    .add(FakeNvidia.RTX_4080_IDLE)
+                    .add(FakeNvidia.H100_LOADED);
             box.environment.remove("CUDA_VISIBLE_DEVICES");
             box.orchestrate(
                             SMALL_PLAN,

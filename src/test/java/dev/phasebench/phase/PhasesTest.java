@@ -123,7 +123,14 @@ class PhasesTest {
                         cell,
                         100,
                         1,
-                        new Launch(List.of(), "log", true, 1, attempts.isEmpty() ? 950L : 1000L, attempts.isEmpty())));
+                        new Launch(
+                                List.of(),
+                                "log",
+                                true,
+                                1,
+                                attempts.isEmpty() ? 950L : 1000L,
+                                attempts.isEmpty(),
+                                null)));
         assertThat(campaign.standings().get(0).choices().get(0).caveats())
                 .singleElement()
                 .asString()

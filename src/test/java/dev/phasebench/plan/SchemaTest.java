@@ -54,6 +54,7 @@ class SchemaTest {
         /$defs/matrix        | {models: [m], matrix: {@}}
             /$defs/rate           | {models: [m], rate: {@}}
             /$defs/offline        | {models: [m], offline: {@}}
+            /$defs/context        | {models: [m], context: {@}}
         """)
     void theSchemaAndTheManualHaveExactlyTheReadersKeys(String pointer, String plan) throws IOException {
         String message = catchThrowableOfType(PlanException.class, () -> Plans.of(plan.replace("@", "zzzzzzzz: 1")))

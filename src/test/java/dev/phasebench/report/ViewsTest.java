@@ -38,7 +38,9 @@ class ViewsTest {
                         %sspec_acceptance_rate,spec_acceptance_length,prefix_cache_hit_rate,preemptions,\
                         kv_cache_tokens,gpu_power_w,joules_per_token,cost_per_million_tokens,\
                         engine,engine_version,gpu,started_at,run,\
-                        stop,launches,p99_e2el_ms_low,p99_e2el_ms_high,slo,client_p99_lag_ms""".formatted(latencies));
+                        stop,launches,p99_e2el_ms_low,p99_e2el_ms_high,slo,client_p99_lag_ms,\
+                        gpu_memory_mib,gpu_utilization_pct,gpu_temperature_c,\
+                        gpu_clock_mhz,max_model_len""".formatted(latencies));
     }
 
     @Test

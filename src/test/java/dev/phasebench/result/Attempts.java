@@ -15,7 +15,7 @@ public final class Attempts {
     private Attempts() {}
 
     public static Attempt measured(Cell cell, double throughput, double p99Ms) {
-        return measured(cell, throughput, p99Ms, new Launch(List.of(), "log", true, 1, null, null));
+        return measured(cell, throughput, p99Ms, new Launch(List.of(), "log", true, 1, null, null, null));
     }
 
     public static Attempt measured(Cell cell, double throughput, double p99Ms, Launch launch) {
@@ -31,7 +31,7 @@ public final class Attempts {
                 null,
                 latency,
                 ServerFigures.UNKNOWN);
-        return of(cell, launch, new Measurement(100, 0, figures, null, List.of(), Stop.PRECISE, null, null));
+        return of(cell, launch, Measurement.of(100, 0, figures, List.of(), Stop.PRECISE, null));
     }
 
     public static Attempt failedLaunch(Cell cell, Cause cause) {

@@ -4,15 +4,20 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.withinPercentage;
 
 import dev.phasebench.Tables;
+import dev.phasebench.plan.ServerArgs;
+import dev.phasebench.plan.Setup;
+import dev.phasebench.result.Cause;
+import dev.phasebench.sim.VirtualEngine;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Function;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-/** The rate and offline phases, in virtual time. */
+/** The rate, offline and context phases, in virtual time. */
 class LaterPhasesTest {
     private static final String PLAN = """
             engine: {args: {max-num-seqs: 8}}
@@ -83,6 +88,77 @@ class LaterPhasesTest {
                         run.rows("phase=offline"), "tensor_parallel_size", "max_num_seqs", "status", "p99_ttft_ms"))
                 .containsExactly("1 8 ok ", "2 8 failed ");
         assertThat(run.rows("phase=sweep", "status=ok")).hasSize(4);
+    }
+
+    @Test
+    void theContextThatVllmSuggestsIsTakenAndProvenForEachEntryOfTheGrid() {
+        Function<Setup, Integer> fits = setup -> 100_000 * setup.tensorParallel() - 1000 * setup.maxNumSeqs();
+        String[] edits = {
+            "phases=[context]", "sweep.grid={tensor-parallel-size: [1, 4]}", "context.grid={max-num-seqs: [1, 8]}"
+        };
+
+        Run.Ending ending = run.invoke(
+                PLAN,
+                engine -> {
+                    engine.launchFault = setup -> context(setup) > fits.apply(setup) ? Cause.KV_CACHE_TOO_SMALL : null;
+                    engine.suggests = fits;
+                },
+                edits);
+
+        assertThat(ending).isEqualTo(Run.Ending.COMPLETE);
+        assertThat(Tables.cells(
+                        run.rows("selected=true"),
+                        "tensor_parallel_size",
+                        "max_num_seqs",
+                        "max_model_len",
+                        "input_tokens"))
+                .containsExactly("1 1 99000 98999", "1 8 92000 91999", "4 1 262144 262143", "4 8 262144 262143");
+        assertThat(run.engine.launches).hasSize(6);
+        run.invoke(PLAN, edits);
+        assertThat(run.engine.launches).isEmpty();
+    }
+
+    @Test
+    void aContextThatLaunchesButCannotBeFilledIsNotProven() {
+        run.invoke(
+                PLAN,
+                engine -> engine.kills = point -> context(point.setup()) > 180_000,
+                "phases=[context]",
+                "context.grid={max-num-seqs: 1}");
+
+        assertThat(Tables.number(run.rows("selected=true").get(0), "max_model_len"))
+                .isBetween(180_000 / 1.05, 180_000.0);
+    }
+
+    @Test
+    void weightsThatDoNotFitCostTwoLaunchesAndNotASearch() {
+        assertThat(run.invoke(
+                        PLAN,
+                        engine -> engine.launchFault = setup -> Cause.OUT_OF_MEMORY,
+                        "phases=[context]",
+                        "context.grid={max-num-seqs: 1}"))
+                .isEqualTo(Run.Ending.SOME_FAILED);
+        assertThat(run.engine.launches).extracting(LaterPhasesTest::context).containsExactly(262_144, 2048);
+    }
+
+    @Test
+    void aSetUpThatNeedsMoreGpusThanThereAreIsSkippedWithThatReason() {
+        run.gpus = List.of("Card");
+
+        assertThat(run.invoke(
+                        PLAN,
+                        engine -> engine.simulated = false,
+                        "phases=[smoke, sweep]",
+                        "sweep.grid={tensor-parallel-size: [1, 2]}"))
+                .isEqualTo(Run.Ending.COMPLETE);
+
+        assertThat(Tables.cells(run.rows("status=skipped"), "tensor_parallel_size", "failure"))
+                .containsExactly("2 it needs 2 GPUs, and the run has 1");
+        assertThat(run.engine.launches).hasSize(1);
+    }
+
+    private static int context(Setup setup) {
+        return setup.args().count(ServerArgs.MAX_MODEL_LEN).orElse(VirtualEngine.MODEL_LIMIT);
     }
 
     @Test

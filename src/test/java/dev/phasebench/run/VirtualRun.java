@@ -10,6 +10,8 @@ import dev.phasebench.plan.Target;
 import dev.phasebench.result.Facts;
 import dev.phasebench.result.Json;
 import dev.phasebench.result.Results;
+import dev.phasebench.rig.Gpu;
+import dev.phasebench.rig.GpuTool;
 import dev.phasebench.rig.Gpus;
 import dev.phasebench.sim.VirtualEngine;
 import dev.phasebench.store.Disk;
@@ -81,7 +83,14 @@ public final class VirtualRun {
                         new HubAccess(document, environment),
                         engine.clock,
                         onSay.andThen(said::add))) {
-            run.check(Preflight.observe(document, new Gpus(List.of(), gpus)));
+            run.check(Preflight.observe(
+                    document,
+                    new Gpus(
+                            List.of(),
+                            gpus.stream()
+                                    .map(model -> Gpu.named("0", "GPU-0", model))
+                                    .toList(),
+                            GpuTool.NONE)));
             run.begin();
             return run.measure(engine, listener);
         } finally {

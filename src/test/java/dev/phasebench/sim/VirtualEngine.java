@@ -6,7 +6,9 @@ import dev.phasebench.engine.Server;
 import dev.phasebench.load.Load;
 import dev.phasebench.load.Meter;
 import dev.phasebench.plan.LaunchOptions;
+import dev.phasebench.plan.ServerArgs;
 import dev.phasebench.plan.Setup;
+import dev.phasebench.plan.Workload;
 import dev.phasebench.result.Cause;
 import dev.phasebench.result.EngineFacts;
 import dev.phasebench.result.Failure;
@@ -15,6 +17,7 @@ import dev.phasebench.result.Goal;
 import dev.phasebench.result.Launch;
 import dev.phasebench.result.Measurement;
 import dev.phasebench.result.Point;
+import dev.phasebench.result.Room;
 import dev.phasebench.result.ServerFigures;
 import dev.phasebench.result.Stop;
 import dev.phasebench.stats.Estimate;
@@ -28,6 +31,9 @@ import java.util.function.Predicate;
 
 /** The simulated engine in virtual time, with faults on demand. */
 public final class VirtualEngine implements Engine {
+    /** The context of a launch that is given none. */
+    public static final int MODEL_LIMIT = 262_144;
+
     private static final Duration STARTUP = Duration.ofSeconds(155);
 
     /** As long as real vLLM was seen to stand idle between two points, and to take to stop. */
@@ -48,6 +54,9 @@ public final class VirtualEngine implements Engine {
 
     /** Why a launch fails; null if it does not. */
     public Function<Setup, Cause> launchFault = setup -> null;
+
+    /** The context that a launch's error says would fit; null if it says none. */
+    public Function<Setup, Integer> suggests = setup -> null;
 
     /** Whether a point kills its server. */
     public Predicate<Point> kills = point -> false;
@@ -72,7 +81,13 @@ public final class VirtualEngine implements Engine {
         log.lines().accept("loading");
         clock.sleep(STARTUP);
         Cause fault = launchFault.apply(setup);
-        var launch = new Launch(setup.args().words(), log.path(), fault == null, STARTUP.toSeconds(), null, null);
+        var room = new Room(
+                null,
+                null,
+                null,
+                setup.args().count(ServerArgs.MAX_MODEL_LEN).orElse(MODEL_LIMIT),
+                suggests.apply(setup));
+        var launch = new Launch(setup.args().words(), log.path(), fault == null, STARTUP.toSeconds(), null, null, room);
         if (fault != null) {
             throw new LaunchException(launch, new Failure(fault, "evidence", "Fix."));
         }
@@ -105,11 +120,11 @@ public final class VirtualEngine implements Engine {
                 null,
                 ServerFigures.UNKNOWN);
         return new Batch(
-                new Launch(List.of(), log.path(), true, STARTUP.toSeconds(), null, null),
+                new Launch(List.of(), log.path(), true, STARTUP.toSeconds(), null, null, null),
                 new EngineFacts(version, simulated),
                 kills.test(point)
                         ? Measurement.of(new Failure(Cause.OUT_OF_MEMORY, "evidence", "Fix."))
-                        : new Measurement(point.concurrency(), 0, figures, null, List.of(), Stop.COUNT, 60.0, null));
+                        : Measurement.of(point.concurrency(), 0, figures, List.of(), Stop.COUNT, 60.0));
     }
 
     private final class VirtualServer implements Server {
@@ -139,6 +154,14 @@ public final class VirtualEngine implements Engine {
             measured.add(point);
             alive = !kills.test(point);
             clock.nanos += GAP.toNanos();
+            if (point.job() == Point.Job.FILL) {
+                Workload filling =
+                        Workload.of(Workload.Prompts.TEXT, launch.room().maxModelLen() - 1, 1);
+                return alive
+                        ? Meter.fill(
+                                new VirtualTraffic(gpu, filling), filling, options.startTimeout(), progress -> true)
+                        : Meter.Reading.of(new Failure(Cause.SERVER_DIED, "evidence", "Fix."));
+            }
             var traffic = new VirtualTraffic(gpu, point.workload());
             return Meter.measure(traffic, Load.of(point, goal, options.stallTimeout()), List.of(), progress -> {
                 clock.stop.check();

@@ -1,0 +1,98 @@
+package dev.phasebench.cli;
+
+import dev.phasebench.doctor.DiagnosisText;
+import dev.phasebench.doctor.Doctor;
+import dev.phasebench.plan.Encodings;
+import dev.phasebench.plan.PlanException;
+import dev.phasebench.plan.Secrets;
+import dev.phasebench.store.Store;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Spec;
+
+@Command(
+        name = "doctor",
+        description = "Describes this machine and what may slow a server on it, in a report to paste into an issue.",
+        footer = "%nIt exits with 1 if it finds a problem that would make serving fail.")
+@SuppressWarnings("NullAway.Init") // picocli sets the fields.
+final class DoctorCommand implements Callable<Integer> {
+    private static final int MAX_LOG_BYTES = 64 << 20;
+
+    @Spec
+    private CommandSpec spec;
+
+    @Option(
+            names = "--base-url",
+            paramLabel = "URL",
+            description = "A server on this machine to put a short load on, so that its GPUs are read under load.")
+    private @Nullable String baseUrl;
+
+    @Option(
+            names = "--load-time",
+            paramLabel = "TIME",
+            description = "How long that load lasts; 0 for none. Default: ${DEFAULT-VALUE}.")
+    private String loadTime = "8s";
+
+    @Option(
+            names = "--container",
+            paramLabel = "NAME",
+            description = "A container whose versions, log and URL to read.")
+    private @Nullable String container;
+
+    @Option(names = "--log", paramLabel = "FILE", description = "A server's log.")
+    private @Nullable Path log;
+
+    @Option(
+            names = "--no-redact",
+            description = "Keep paths, host, user and GPU UUIDs. Tokens and keys are hidden all the same.")
+    private boolean identifying;
+
+    @Option(names = "--json", description = "Print the report as JSON, not Markdown.")
+    private boolean json;
+
+    @Override
+    public Integer call() {
+        Map<String, String> environment = System.getenv();
+        var patient = new Doctor.Patient(
+                (published, inside) -> Optional.ofNullable(baseUrl)
+                        .or(() -> published)
+                        .map(url ->
+                                ServerOptions.at(url, key(inside, environment)).address(environment)),
+                Optional.of(Given.time("--load-time", loadTime)).filter(time -> !time.isZero()),
+                Optional.ofNullable(container),
+                Optional.ofNullable(log).map(DoctorCommand::read));
+        Secrets secrets = baseUrl == null
+                ? Secrets.of(environment)
+                : ServerOptions.at(baseUrl, null).secrets(environment);
+        Doctor.Visit visit = new Doctor(environment).examine(patient, secrets, identifying);
+        var text = new DiagnosisText(visit);
+        spec.commandLine().getOut().print(json ? text.json() : text.markdown());
+        return visit.diagnosis().hasProblem() ? Exit.SOME_FAILED : Exit.OK;
+    }
+
+    /** A container's key is only for the container's own URL. */
+    private @Nullable String key(Map<String, String> inside, Map<String, String> environment) {
+        return baseUrl == null && inside.containsKey("VLLM_API_KEY")
+                ? inside.get("VLLM_API_KEY")
+                : environment.get("VLLM_API_KEY");
+    }
+
+    /** Of a long log the start is read, which says how the server came up. */
+    private static String read(Path file) {
+        try (InputStream in = Files.newInputStream(file)) {
+            byte[] bytes = in.readNBytes(MAX_LOG_BYTES);
+            return new String(bytes, Encodings.detect(bytes));
+        } catch (IOException e) {
+            throw new PlanException("cannot read " + file + ": " + Store.reason(e) + ". Check --log.");
+        }
+    }
+}

@@ -1,0 +1,182 @@
+package dev.phasebench.cli;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.phasebench.fit.Architecture;
+import dev.phasebench.fit.Calibration;
+import dev.phasebench.fit.Fit;
+import dev.phasebench.hub.HubException;
+import dev.phasebench.plan.LocalModels;
+import dev.phasebench.plan.PlanDocument;
+import dev.phasebench.plan.PlanException;
+import dev.phasebench.plan.ServerArgs;
+import dev.phasebench.plan.Setup;
+import dev.phasebench.plan.Target;
+import dev.phasebench.report.FitText;
+import dev.phasebench.result.Json;
+import dev.phasebench.result.SurroundingsException;
+import dev.phasebench.result.Units;
+import dev.phasebench.rig.Gpus;
+import dev.phasebench.run.Fittings;
+import dev.phasebench.run.HubAccess;
+import dev.phasebench.run.Outlines;
+import dev.phasebench.store.RunFolder;
+import java.nio.file.Path;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+import picocli.CommandLine.Spec;
+
+@Command(
+        name = "fit",
+        customSynopsis = {"bench fit MODEL [OPTIONS]", "       bench fit --calibrate RUN [--gpu-memory GIB] [--json]"},
+        description = "Estimates whether a model fits, its KV cache, and its largest context. It downloads no weights.",
+        footer = "%nIt exits with 1 if the model does not fit, or there is no estimate for it.")
+@SuppressWarnings("NullAway.Init") // picocli sets the fields.
+final class FitCommand implements Callable<Integer> {
+    @Spec
+    private CommandSpec spec;
+
+    @Parameters(arity = "0..1", paramLabel = "MODEL", description = "A Hub id or a folder.")
+    private @Nullable String model;
+
+    @Option(names = "--gpu-memory", paramLabel = "GIB", description = "Of each GPU. Default: this machine's.")
+    private @Nullable Double gpuGib;
+
+    @Option(
+            names = "--calibrate",
+            paramLabel = "RUN",
+            description = "Set estimates beside what this run's launches reported.")
+    private @Nullable Path run;
+
+    @Option(names = "--json", description = "Print the result as JSON.")
+    private boolean json;
+
+    private final Map<String, Object> flags = new LinkedHashMap<>(Map.of(ServerArgs.MAX_NUM_SEQS, 1));
+    private final Map<String, String> environment = System.getenv();
+
+    private record Unknown(String verdict, String reason) {}
+
+    private record Calibrated(List<Calibration> launches) {}
+
+    @Option(
+            names = {"--tensor-parallel-size", "-tp"},
+            paramLabel = "N",
+            description = "How many GPUs share the model. Default: 1.")
+    void tensorParallel(int size) {
+        flags.put(ServerArgs.TENSOR_PARALLEL, size);
+    }
+
+    @Option(names = "--max-model-len", paramLabel = "N", description = "The context. Default: the model's own limit.")
+    void context(String length) {
+        flags.put(ServerArgs.MAX_MODEL_LEN, length);
+    }
+
+    @Option(
+            names = "--max-num-seqs",
+            paramLabel = "N",
+            description = "How many sequences are to be full at once. Default: 1.")
+    void sequences(int count) {
+        flags.put(ServerArgs.MAX_NUM_SEQS, count);
+    }
+
+    @Option(names = "--gpu-memory-utilization", paramLabel = "SHARE", description = "Default: 0.92.")
+    void utilization(double share) {
+        flags.put(ServerArgs.UTILIZATION, Given.within("--gpu-memory-utilization", share, 0.01, 1));
+    }
+
+    @Option(names = "--kv-cache-dtype", paramLabel = "TYPE", description = "Such as fp8. Default: the model's own.")
+    void kvType(String type) {
+        flags.put("kv-cache-dtype", type);
+    }
+
+    @Option(
+            names = "--speculative-config",
+            paramLabel = "JSON",
+            description = "MTP or a draft model, as vLLM takes it.")
+    void speculation(String config) {
+        flags.put(ServerArgs.SPECULATIVE_CONFIG, Given.object("--speculative-config", config));
+    }
+
+    @Option(
+            names = "--arg",
+            paramLabel = "FLAG=VALUE",
+            description = "Any other flag of vLLM's, such as max-num-batched-tokens=8192. Repeatable.")
+    void others(List<String> pairs) {
+        flags.putAll(Given.pairs("--arg", pairs));
+    }
+
+    @Override
+    public Integer call() {
+        if ((model == null) == (run == null)) {
+            throw new PlanException("give either a model, or --calibrate RUN");
+        }
+        Optional.ofNullable(gpuGib).ifPresent(size -> Given.within("--gpu-memory", size, 0.1, 100_000));
+        return run != null ? calibrate(new RunFolder(run)) : estimate(requireNonNull(model));
+    }
+
+    private int estimate(String reference) {
+        PlanDocument document = PlanDocument.forModel(
+                reference,
+                Path.of("").toAbsolutePath(),
+                List.of("phases=smoke", "engine.args=" + Json.MAPPER.writeValueAsString(flags)),
+                environment);
+        Target target = document.plan().targets().get(0);
+        Setup setup = target.setups().get(0);
+        double size = Optional.ofNullable(gpuGib)
+                .or(() -> Gpus.detect(List.of(), environment)
+                        .first(setup.gpuCount())
+                        .memoryMib()
+                        .map(mib -> mib / 1024))
+                .orElseThrow(() ->
+                        new PlanException("no GPU here tells its memory. Give it in GiB, as in --gpu-memory 24."));
+        try {
+            Fit fit = new Outlines(document, new HubAccess(document, environment))
+                    .estimator(target, setup, size)
+                    .estimate(null);
+            print(fit, FitText.of(reference, fit));
+            return fit.verdict() == Fit.Verdict.DOES_NOT_FIT ? Exit.SOME_FAILED : Exit.OK;
+        } catch (Architecture.UnknownException e) {
+            String why = String.valueOf(e.getMessage());
+            print(
+                    new Unknown("unknown", why),
+                    Units.oneLine(reference + ": unknown architecture, as " + why
+                                    + ". The context phase finds out by launching it.")
+                            + "\n");
+            return Exit.SOME_FAILED;
+        } catch (HubException e) {
+            String message = reference + ": " + e.reason() + ". ";
+            throw switch (e.kind()) {
+                case PASSING, OFFLINE, GATED, BAD_TOKEN ->
+                    new SurroundingsException(message + "Check the network and HF_TOKEN, or give a folder.", e);
+                default ->
+                    new PlanException(message + "Check its id or path."
+                            + LocalModels.of(environment)
+                                    .map(local -> " " + local.listing() + ".")
+                                    .orElse(""));
+            };
+        }
+    }
+
+    private int calibrate(RunFolder folder) {
+        PlanDocument document = PlanDocument.restore(folder.plan(), List.of(), environment);
+        List<Calibration> launches = Fittings.calibrate(
+                document.plan(),
+                folder.read().attempts(),
+                gpuGib,
+                new Outlines(document, new HubAccess(document, environment)));
+        print(new Calibrated(launches), FitText.of(launches));
+        return Exit.OK;
+    }
+
+    private void print(Object result, String text) {
+        spec.commandLine().getOut().print(json ? Json.pretty(result) : text);
+    }
+}

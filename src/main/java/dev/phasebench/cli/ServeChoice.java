@@ -1,0 +1,90 @@
+package dev.phasebench.cli;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.phasebench.phase.Campaign;
+import dev.phasebench.phase.Deployment;
+import dev.phasebench.phase.Scope;
+import dev.phasebench.phase.Standing;
+import dev.phasebench.plan.Model;
+import dev.phasebench.plan.Phase;
+import dev.phasebench.plan.Plan;
+import dev.phasebench.plan.PlanDocument;
+import dev.phasebench.plan.PlanException;
+import dev.phasebench.plan.Spelling;
+import dev.phasebench.plan.Target;
+import dev.phasebench.result.Facts;
+import dev.phasebench.rig.Gpus;
+import dev.phasebench.store.RunFolder;
+import dev.phasebench.store.SafeName;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What {@code bench serve} is to launch: a run's winner or a plan's set-up, at any context that was proven for it.
+ *
+ * @param document the plan with the user's edits
+ * @param facts those of the run, if there is one
+ */
+record ServeChoice(PlanDocument document, Deployment deployment, Facts facts, Gpus gpus) {
+    /** {@code pick} chooses among a plan's models, and {@code variant} may be absent. */
+    static ServeChoice of(
+            Path source,
+            List<String> edits,
+            Function<Plan, Model> pick,
+            @Nullable String variant,
+            Map<String, String> environment) {
+        boolean isRun = Files.isDirectory(source);
+        Function<List<String>, PlanDocument> read = assignments -> isRun
+                ? PlanDocument.restore(new RunFolder(source).plan(), assignments, environment)
+                : PlanDocument.read(source, assignments, environment);
+        PlanDocument edited = read.apply(edits);
+        // An edit would give the stored points other ids, so the choice is made without it.
+        PlanDocument document = isRun ? read.apply(List.of()) : edited;
+        if (document.plan().models().isEmpty()) {
+            throw new PlanException(source + " has no plan to serve from. Give a plan file.");
+        }
+        Model model = pick.apply(document.plan());
+        Gpus gpus = LocalEngines.gpus(edited.plan(), environment);
+        RunFolder.Contents stored = new RunFolder(
+                        isRun
+                                ? source
+                                : Path.of("runs", SafeName.ofRun(document.plan().name())))
+                .read();
+        Standing standing = Campaign.of(document.plan(), stored.results(), Scope.VIEW)
+                .standings()
+                .get(document.plan().models().indexOf(model));
+        Target target = variant(model, variant);
+        if (isRun
+                && document.plan().phases().contains(Phase.CURVE)
+                && Deployment.chosen(standing, variant).isEmpty()) {
+            throw new PlanException(model.name() + " has no winner: "
+                    + standing.whyNoWinner(document.plan().phases()) + ". Finish the run, or serve its plan file.");
+        }
+        Deployment deployment = Deployment.chosen(standing, variant)
+                .filter(winner -> isRun)
+                .orElseGet(() -> Deployment.planned(target, setup -> gpus.canGive(setup.gpuCount())))
+                .atProvenContext(standing);
+        Target same = edited.plan().targets().stream()
+                .filter(other -> other.label().equals(deployment.target().label()))
+                .findFirst()
+                .orElseThrow(() -> new PlanException(
+                        "--set has renamed or removed " + deployment.target().label() + ". Leave that edit out."));
+        return new ServeChoice(edited, deployment.editedLike(same), stored.facts(), gpus);
+    }
+
+    private static Target variant(Model model, @Nullable String name) {
+        return model.targets().stream()
+                .filter(target -> name == null || target.variant().equals(name))
+                .min(Comparator.comparing(Target::skip))
+                .orElseThrow(() -> new PlanException(model.name() + " has no variant called " + name + ". "
+                        + Spelling.advice(
+                                requireNonNull(name),
+                                model.targets().stream().map(Target::variant).toList())));
+    }
+}

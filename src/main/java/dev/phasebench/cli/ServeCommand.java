@@ -1,0 +1,203 @@
+package dev.phasebench.cli;
+
+import dev.phasebench.engine.Container;
+import dev.phasebench.engine.Engine;
+import dev.phasebench.engine.Errands;
+import dev.phasebench.engine.Foreground;
+import dev.phasebench.engine.Starter;
+import dev.phasebench.engine.StopSignal;
+import dev.phasebench.engine.Supervisor;
+import dev.phasebench.hub.HubSettings;
+import dev.phasebench.phase.Deployment;
+import dev.phasebench.plan.EngineSource;
+import dev.phasebench.plan.LaunchOptions;
+import dev.phasebench.plan.PlanDocument;
+import dev.phasebench.plan.PlanException;
+import dev.phasebench.plan.ServerArgs;
+import dev.phasebench.plan.Setup;
+import dev.phasebench.report.ComposeFile;
+import dev.phasebench.report.Recipe;
+import dev.phasebench.result.Failure;
+import dev.phasebench.result.Units;
+import dev.phasebench.rig.Gpus;
+import dev.phasebench.run.Preflight;
+import java.io.PrintWriter;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.UUID;
+import java.util.concurrent.Callable;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+import picocli.CommandLine.Spec;
+import picocli.CommandLine.Unmatched;
+
+@Command(
+        name = "serve",
+        customSynopsis = "bench serve RUN|PLAN [MODEL[::VARIANT]] [OPTIONS] [VLLM_FLAG]...",
+        description = "Launches a run's winner, or a plan's set-up, in the foreground.",
+        footer = "%nAny other flag, after the model, goes to vLLM and overrides the plan's.")
+@SuppressWarnings("NullAway.Init") // picocli sets the fields.
+final class ServeCommand implements Callable<Integer> {
+    @Spec
+    private CommandSpec spec;
+
+    @Parameters(index = "0", paramLabel = "RUN|PLAN", description = "A run folder or a plan file.")
+    private Path source;
+
+    /** The model if one is named, and then vLLM's flags. picocli would take a flag's value for the model. */
+    @Unmatched
+    private List<String> rest = new ArrayList<>();
+
+    @Option(names = "--host", paramLabel = "HOST", description = "Default: the plan's, or 127.0.0.1.")
+    private @Nullable String host;
+
+    @Option(names = "--port", paramLabel = "PORT", description = "Default: the plan's, or 8000.")
+    private @Nullable Integer port;
+
+    @Option(names = "--set", paramLabel = "KEY=VALUE", description = "Change a key of the plan.")
+    private List<String> assignments = new ArrayList<>();
+
+    @Option(names = "--gpus", paramLabel = "N", split = ",", description = "The GPUs to use.")
+    private List<Integer> gpus = new ArrayList<>();
+
+    @Option(names = "--fresh-compile-cache", description = "Compile into an empty private cache. Yours is left alone.")
+    private boolean freshCache;
+
+    @Option(
+            names = "--install",
+            description = "Install the official vllm package into a private environment, and use it.")
+    private boolean install;
+
+    @Option(names = "--print", description = "Print the command, and start nothing.")
+    private boolean print;
+
+    @Option(
+            names = "--format",
+            paramLabel = "NAME",
+            description = "For --print: shell (the default), or compose for a Compose service.")
+    private @Nullable String format;
+
+    private final Map<String, String> environment = System.getenv();
+
+    @Override
+    public Integer call() {
+        if (format != null && !(print && format.matches("shell|compose"))) {
+            throw new PlanException("--format goes with --print, and is shell or compose");
+        }
+        PrintWriter err = spec.commandLine().getErr();
+        String[] name = rest.isEmpty() || rest.get(0).startsWith("-")
+                ? new String[0]
+                : rest.remove(0).split("::", 2);
+        ServeChoice choice = ServeChoice.of(
+                source,
+                gpus.isEmpty()
+                        ? assignments
+                        : Stream.concat(assignments.stream(), Stream.of("gpus=" + gpus))
+                                .toList(),
+                plan -> ModelMenu.choose(plan, name.length == 0 ? null : name[0], ModelMenu.terminal(), err),
+                name.length == 2 ? name[1] : null,
+                environment);
+        Deployment deployment = choice.deployment();
+        ServerArgs overrides = overrides();
+        LaunchOptions planned = deployment.target().options();
+        ServerArgs serving = planned.servingArgs().withAll(overrides);
+        Starter.Listen listen = Starter.Listen.of(serving);
+        Setup pinned = choice.facts().pin(deployment.setup());
+        Setup setup = pinned.withArgs(pinned.args()
+                .withAll(serving)
+                .with("host", List.of(listen.host()))
+                .with("port", listen.port()));
+        var options = new LaunchOptions(planned.startTimeout(), planned.stallTimeout(), planned.env(), ServerArgs.NONE);
+        err.println(Units.oneLine(deployment.target().label() + ": " + String.join(", ", deployment.reasons())));
+        return print ? print(choice, setup, options) : serve(choice, setup, options, listen);
+    }
+
+    private ServerArgs overrides() {
+        if (!rest.isEmpty() && !rest.get(0).matches("(?s)--?[A-Za-z].*")) {
+            throw new PlanException("one model is served at a time. After it come only flags.");
+        }
+        ServerArgs given = ServerArgs.parse(rest);
+        if (given.has("api-key") || given.has("hf-token")) {
+            throw new PlanException("any user can read a command line. Export VLLM_API_KEY or HF_TOKEN instead.");
+        }
+        ServerArgs hosted = host == null ? given : given.with("host", List.of(host));
+        return port == null ? hosted : hosted.with("port", Given.within("--port", port, 1, 65_535));
+    }
+
+    private int print(ServeChoice choice, Setup setup, LaunchOptions options) {
+        PlanDocument document = choice.document();
+        Gpus own = choice.gpus().first(setup.gpuCount());
+        boolean chosen = !document.plan().gpus().isEmpty();
+        var env = new HashMap<>(options.env());
+        if (chosen && setup.engine().image() == null && !"compose".equals(format)) {
+            own.expose(env);
+        }
+        var command = new Recipe(
+                setup,
+                options.withEnv(env),
+                document.stored().folder(),
+                reference -> Files.exists(document.locate(reference))
+                        || choice.facts().contents().containsKey(reference),
+                chosen
+                        ? Container.Devices.of(own)
+                        : Container.Devices.all(
+                                own.models().isEmpty() ? choice.facts().gpus() : own.models()),
+                freshCache);
+        spec.commandLine()
+                .getOut()
+                .print(
+                        "compose".equals(format)
+                                ? ComposeFile.of(command.container(image(choice, setup, command.devices())))
+                                : command.line() + "\n");
+        return Exit.OK;
+    }
+
+    /** The plan's own, or else the official one of the version that was measured. */
+    private EngineSource image(ServeChoice choice, Setup setup, Container.Devices devices) {
+        if (setup.engine().image() != null) {
+            return setup.engine();
+        }
+        String tag = choice.facts()
+                .engine(setup)
+                .filter(engine -> !engine.simulated() && engine.version().matches("\\d+\\.\\d+\\.\\d+"))
+                .map(engine -> "v" + engine.version())
+                .orElse("latest");
+        String name = "vllm/vllm-openai" + (devices.amd().isEmpty() ? ":" : "-rocm:") + tag;
+        spec.commandLine()
+                .getErr()
+                .println("note: the plan has no engine.image, so this uses " + name + ", which was not measured");
+        return new EngineSource(
+                EngineSource.Kind.IMAGE, EngineSource.DEFAULT.words(), new EngineSource.Image(name, List.of()));
+    }
+
+    private int serve(ServeChoice choice, Setup setup, LaunchOptions options, Starter.Listen listen) {
+        PlanDocument document = choice.document().knowing(new HubSettings(environment).token());
+        Preflight.checkServable(choice.deployment().target(), setup, document, environment);
+        Signals signals = Signals.install().endingOnHangUp();
+        PrintWriter err = spec.commandLine().getErr();
+        var errands = new Errands(
+                document,
+                environment,
+                new Supervisor(UUID.randomUUID().toString(), document.secrets(), environment),
+                signals.stop());
+        try {
+            Starter starter = LocalEngines.starter(
+                    errands, choice.gpus(), install, List.of(setup), new Engine.Log("", err::println), err::println);
+            Failure ending =
+                    Foreground.serve(starter, setup, options, listen, freshCache, signals.stop(), err::println);
+            signals.stop().check();
+            err.println(Units.oneLine("The server has exited. " + ending.describe()));
+            return ending.cause().liesInSurroundings() ? Exit.SURROUNDINGS : Exit.SOME_FAILED;
+        } catch (StopSignal.StoppedException e) {
+            return signals.exitStatus();
+        }
+    }
+}

@@ -1,0 +1,126 @@
+package dev.phasebench.doctor;
+
+import static java.util.stream.Collectors.toSet;
+
+import com.fasterxml.jackson.annotation.JsonIgnore;
+import dev.phasebench.engine.Docker;
+import dev.phasebench.plan.JsonText;
+import dev.phasebench.plan.PlanException;
+import dev.phasebench.plan.ServerArgs;
+import dev.phasebench.result.SurroundingsException;
+import dev.phasebench.rig.Programs;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+import tools.jackson.databind.JsonNode;
+
+/**
+ * A container that serves, or did.
+ *
+ * @param url absent if its port cannot be reached from here
+ * @param sharedMemory its size, or {@code host}
+ */
+public record ContainerReport(
+        String name,
+        String image,
+        String state,
+        @Nullable String url,
+        String sharedMemory,
+        @JsonIgnore Map<String, String> environment) {
+    private static final String RUNNING = "running";
+
+    /** Throws if there is no such container, or Docker cannot be asked. */
+    static ContainerReport of(Docker docker, String name) {
+        if (!name.matches("\\w[\\w.-]*")) {
+            throw new PlanException("--container takes a name or an id, as `docker ps` lists them");
+        }
+        Programs.Output answer = docker.run("container", "inspect", "--format", "{{json .}}", name)
+                .orElseThrow(() -> new SurroundingsException(
+                        "docker is not on the PATH, or does not answer. Leave out --container, and"
+                                + " give --log and --base-url."));
+        JsonNode details = answer.text()
+                .lines()
+                .flatMap(line -> JsonText.parseObject(line).stream())
+                .findFirst()
+                .orElseThrow(() -> new SurroundingsException("cannot inspect " + name + ": " + answer.firstLine()
+                        + ". `docker ps --all` lists the containers."));
+        var environment = new HashMap<String, String>();
+        details.at("/Config/Env")
+                .valueStream()
+                .map(entry -> entry.asString("").split("=", 2))
+                .filter(pair -> pair.length == 2)
+                .forEach(pair -> environment.put(pair[0], pair[1]));
+        ServerArgs args = ServerArgs.parse(details.path("Args")
+                .valueStream()
+                .flatMap(word -> Pattern.compile("\\s+").splitAsStream(word.asString("")))
+                .toList());
+        args.value("api-key").ifPresent(key -> environment.put("VLLM_API_KEY", key));
+        return new ContainerReport(
+                name,
+                details.at("/Config/Image").asString("unknown"),
+                details.at("/State/OOMKilled").asBoolean(false)
+                        ? "killed for lack of RAM"
+                        : details.at("/State/Status").asString("unknown"),
+                url(details, args.count("port").orElse(8000)).orElse(null),
+                details.at("/HostConfig/IpcMode").asString("").equals("host")
+                        ? "host"
+                        : details.at("/HostConfig/ShmSize").asLong(0) / (1 << 20) + " MiB",
+                environment);
+    }
+
+    private static Optional<String> url(JsonNode details, int port) {
+        if (details.at("/HostConfig/NetworkMode").asString("").equals("host")) {
+            return Optional.of("http://127.0.0.1:" + port);
+        }
+        return details.at("/NetworkSettings/Ports")
+                .path(port + "/tcp")
+                .valueStream()
+                .findFirst()
+                .map(binding -> {
+                    String host = binding.path("HostIp").asString("");
+                    return "http://"
+                            + (host.matches("|0\\.0\\.0\\.0|::")
+                                    ? "127.0.0.1"
+                                    : host.contains(":") ? "[" + host + "]" : host)
+                            + ":" + binding.path("HostPort").asString("");
+                });
+    }
+
+    boolean runs() {
+        return state.equals(RUNNING);
+    }
+
+    /** As the host numbers them, which is how the GPU's tool does. */
+    Set<Long> pids(Docker docker) {
+        return docker.ask("top", name, "-eo", "pid")
+                .orElse("")
+                .lines()
+                .map(String::strip)
+                .filter(line -> line.matches("\\d{1,18}"))
+                .map(Long::valueOf)
+                .collect(toSet());
+    }
+
+    List<Finding> findings() {
+        var findings = new ArrayList<Finding>();
+        if (!runs()) {
+            findings.add(Finding.Severity.PROBLEM.of(
+                    "The container is not running: " + state + ".", "Its log may say why."));
+        } else if (url == null) {
+            findings.add(Finding.Severity.NOTE.of(
+                    "The container does not publish vLLM's port.",
+                    "Give --base-url if it can be reached in another way."));
+        }
+        if (sharedMemory.matches("\\d{1,3} MiB")) {
+            findings.add(Finding.Severity.WARNING.of(
+                    "The container has " + sharedMemory + " of shared memory, too little for tensor parallelism.",
+                    "Start it with --shm-size 16g."));
+        }
+        return findings;
+    }
+}

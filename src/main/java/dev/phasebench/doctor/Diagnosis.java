@@ -1,0 +1,41 @@
+package dev.phasebench.doctor;
+
+import dev.phasebench.hub.HubCheck;
+import dev.phasebench.rig.Topology;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What {@code bench doctor} reports. docs/machine.md describes each part.
+ *
+ * @param topology absent without NVIDIA GPUs
+ * @param containerRuntime absent if there is none
+ * @param engine the versions of vLLM and the packages that matter to it, by name
+ */
+public record Diagnosis(
+        int formatVersion,
+        String bench,
+        List<Finding> findings,
+        Machine machine,
+        List<GpuReport> gpus,
+        @Nullable Topology topology,
+        @Nullable String containerRuntime,
+        @Nullable ContainerReport container,
+        Map<String, String> engine,
+        @Nullable ServerReport server,
+        HubCheck hub,
+        @Nullable LogReport log) {
+
+    /** A running server. {@code load} says what was put on it to read the GPUs by. */
+    public record ServerReport(
+            String url,
+            String model,
+            @Nullable String version,
+            @Nullable Integer maxModelLen,
+            String load) {}
+
+    public boolean hasProblem() {
+        return findings.stream().anyMatch(finding -> finding.severity() == Finding.Severity.PROBLEM);
+    }
+}

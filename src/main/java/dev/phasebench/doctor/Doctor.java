@@ -1,0 +1,207 @@
+package dev.phasebench.doctor;
+
+import dev.phasebench.engine.Docker;
+import dev.phasebench.hub.HubCheck;
+import dev.phasebench.hub.HubSettings;
+import dev.phasebench.openai.Address;
+import dev.phasebench.plan.Secrets;
+import dev.phasebench.result.Json;
+import dev.phasebench.result.SurroundingsException;
+import dev.phasebench.rig.Gpu;
+import dev.phasebench.rig.GpuProcess;
+import dev.phasebench.rig.Gpus;
+import dev.phasebench.rig.Host;
+import dev.phasebench.rig.NvidiaSmi;
+import dev.phasebench.rig.Programs;
+import dev.phasebench.rig.SystemFiles;
+import dev.phasebench.rig.Topology;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.BiFunction;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Examines the machine, and whatever it is pointed at. Nothing that it finds stops it. */
+public final class Doctor {
+    /**
+     * What to look at besides the machine.
+     *
+     * @param address finds a server from the URL of a container, if there is one, and the variables that may hold its
+     *     key
+     * @param load for how long to keep that server busy; absent to leave it alone
+     * @param log the text of a server's log
+     */
+    public record Patient(
+            BiFunction<Optional<String>, Map<String, String>, Optional<Address>> address,
+            Optional<Duration> load,
+            Optional<String> container,
+            Optional<String> log) {}
+
+    /** The diagnosis holds whatever was seen. The redactor knows all the secrets that came up. */
+    public record Visit(Diagnosis diagnosis, Redactor redactor) {}
+
+    private final Map<String, String> environment;
+    private final Docker docker;
+    private final NvidiaSmi nvidia;
+    private final List<Finding> findings = new ArrayList<>();
+
+    public Doctor(Map<String, String> environment) {
+        this.environment = environment;
+        docker = new Docker(environment);
+        nvidia = new NvidiaSmi(environment);
+    }
+
+    public Visit examine(Patient patient, Secrets known, boolean identifying) {
+        var settings = new HubSettings(environment);
+        Optional<ContainerReport> container = patient.container.map(name -> ContainerReport.of(docker, name));
+        Map<String, String> inside = container.map(ContainerReport::environment).orElse(Map.of());
+        Secrets secrets = known.knowing(settings.token()).knowingThoseIn(Json.MAPPER.valueToTree(inside));
+        Optional<Address> address =
+                patient.address.apply(container.filter(ContainerReport::runs).map(ContainerReport::url), inside);
+        CompletableFuture<HubCheck> hub = CompletableFuture.supplyAsync(() -> checkHub(settings));
+        Machine machine = Machine.read(environment, settings.cache());
+        var redactor = new Redactor(secrets, machine.host(), identifying);
+        Gpus gpus = allGpus();
+        Optional<Exercise> exercise = address.map(server -> Exercise.of(server, patient.load, gpus, secrets::redact));
+        List<GpuReport> reports = reports(
+                gpus,
+                exercise,
+                container.map(running -> running.pids(docker)).orElse(Set.of()),
+                address.flatMap(Address::localPort));
+        Optional<LogReport> log = patient.log
+                .or(() -> container.flatMap(running -> docker.ask("logs", running.name())))
+                .map(text -> LogReport.of(text, redactor));
+        Map<String, String> engine = container
+                .map(running -> Versions.inContainer(docker, running.name()))
+                .orElseGet(() -> Versions.onPath(environment));
+        Topology topology = gpus.tool() instanceof NvidiaSmi ? Topology.of(nvidia) : null;
+        String runtime = containerRuntime().orElse(null);
+        Stream.of(
+                        exercise.map(Exercise::findings),
+                        log.map(LogReport::findings),
+                        container.map(ContainerReport::findings),
+                        Optional.of(machine.findings()))
+                .forEach(some -> some.ifPresent(findings::addAll));
+        judge(topology, hub.join(), engine.isEmpty() && container.isEmpty() && address.isEmpty());
+        findings.sort(Comparator.comparing(Finding::severity));
+        return new Visit(
+                new Diagnosis(
+                        Json.FORMAT_VERSION,
+                        Host.benchVersion(),
+                        findings,
+                        machine,
+                        reports,
+                        topology,
+                        runtime,
+                        container.orElse(null),
+                        engine,
+                        exercise.map(Exercise::report).orElse(null),
+                        hub.join(),
+                        log.orElse(null)),
+                redactor);
+    }
+
+    private static HubCheck checkHub(HubSettings settings) {
+        try {
+            return HubCheck.of(settings);
+        } catch (SurroundingsException e) {
+            return new HubCheck("unknown", String.valueOf(e.getMessage()), "not checked");
+        }
+    }
+
+    /** A server may be on GPUs that this shell's variables hide. */
+    private Gpus allGpus() {
+        var unfiltered = new HashMap<>(environment);
+        for (String variable : List.of("CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES")) {
+            Optional.ofNullable(unfiltered.remove(variable))
+                    .ifPresent(value -> findings.add(Finding.Severity.NOTE.of(
+                            variable + " is \"" + value + "\" in this shell.",
+                            "A launch from here sees only those GPUs.")));
+        }
+        Gpus gpus = Gpus.detect(List.of(), nvidia, unfiltered);
+        if (gpus.devices().isEmpty()) {
+            findings.add(nvidia.trouble()
+                    .map(trouble -> Finding.Severity.PROBLEM.of(
+                            "nvidia-smi failed: " + trouble + ".",
+                            "Check that the driver is loaded and matches its libraries. After"
+                                    + " an upgrade, that takes a reboot."))
+                    .orElse(Finding.Severity.WARNING.of(
+                            "No GPU was found.",
+                            "NVIDIA's need nvidia-smi on the PATH. AMD's need access to"
+                                    + " /dev/kfd and /dev/dri, by the render group.")));
+        } else if (gpus.models().stream().distinct().count() > 1) {
+            findings.add(Finding.Severity.WARNING.of(
+                    "The GPUs are of different models, and the slowest and smallest bounds a launch on several.",
+                    "Choose like ones with --gpus."));
+        }
+        return gpus;
+    }
+
+    private List<GpuReport> reports(
+            Gpus gpus, Optional<Exercise> exercise, Set<Long> containerPids, Optional<Integer> port) {
+        List<GpuProcess> processes = gpus.tool().processes();
+        var owners = new Owners(SystemFiles.of(environment), processes, containerPids, port);
+        var reports = new ArrayList<GpuReport>();
+        for (Gpu gpu : gpus.devices()) {
+            List<GpuProcess> own = processes.stream()
+                    .filter(process -> process.gpuUuid().equals(gpu.uuid()))
+                    .toList();
+            GpuReport report = GpuReport.of(
+                    gpu,
+                    exercise.stream()
+                            .flatMap(done -> done.readings().stream())
+                            .flatMap(reading -> reading.gpus().stream())
+                            .filter(other -> other.uuid().equals(gpu.uuid()))
+                            .toList(),
+                    own.stream()
+                            .map(process -> process.describe() + ": " + owners.of(process).words)
+                            .toList());
+            reports.add(report);
+            findings.addAll(report.findings());
+            own.stream()
+                    .filter(owners::isStranger)
+                    .forEach(process -> findings.add(Finding.Severity.WARNING.of(
+                            process.describe() + " is on GPU " + gpu.index() + ".",
+                            "It takes time and KV cache from a server there. Stop it, or use another GPU.")));
+        }
+        return reports;
+    }
+
+    private Optional<String> containerRuntime() {
+        return docker.ask("--version")
+                .map(client -> client.strip()
+                        + docker.ask("version", "--format", "{{.Server.Version}}")
+                                .map(server -> ", engine " + server.strip())
+                                .orElse(", with no engine that this user can reach")
+                        + (Programs.find("nvidia-ctk", environment).isPresent() ? ", NVIDIA Container Toolkit" : ""))
+                .or(() -> Programs.ask(List.of("podman", "--version"), environment, Duration.ofSeconds(10))
+                        .map(String::strip));
+    }
+
+    private void judge(@Nullable Topology topology, HubCheck hub, boolean noEngine) {
+        if (topology != null && topology.links().containsValue("SYS")) {
+            findings.add(Finding.Severity.NOTE.of(
+                    "Some GPUs reach each other only across processor sockets.",
+                    "Keep a tensor-parallel launch to neighbours, with --gpus."));
+        }
+        if (hub.token().equals(HubCheck.BAD_TOKEN)) {
+            findings.add(Finding.Severity.PROBLEM.of(
+                    "The Hub does not take the token.", "Set HF_TOKEN to a valid one, or unset it."));
+        } else if (!hub.access().equals(HubCheck.OK) && !hub.access().equals(HubCheck.OFFLINE)) {
+            findings.add(Finding.Severity.WARNING.of(
+                    "The Hub cannot be reached: " + hub.access() + ".",
+                    "Check the network, any proxy and HF_ENDPOINT. Cached models still work."));
+        }
+        if (noEngine) {
+            findings.add(Finding.Severity.NOTE.of(
+                    "There is no vllm on the PATH.", "Activate its environment, use --install, or set engine.image."));
+        }
+    }
+}

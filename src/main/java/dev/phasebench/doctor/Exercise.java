@@ -1,0 +1,99 @@
+package dev.phasebench.doctor;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.phasebench.engine.StopSignal;
+import dev.phasebench.load.HttpTraffic;
+import dev.phasebench.load.Pace;
+import dev.phasebench.load.WholeRuns;
+import dev.phasebench.openai.Address;
+import dev.phasebench.openai.ApiClient;
+import dev.phasebench.plan.PlanException;
+import dev.phasebench.plan.Workload;
+import dev.phasebench.result.SurroundingsException;
+import dev.phasebench.result.Units;
+import dev.phasebench.result.WholeRun;
+import dev.phasebench.rig.GpuWatch;
+import dev.phasebench.rig.Gpus;
+import dev.phasebench.run.Remote;
+import dev.phasebench.workload.PromptFiles;
+import dev.phasebench.workload.RequestMaker;
+import dev.phasebench.workload.Requests;
+import dev.phasebench.workload.Sampling;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Function;
+import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
+import tools.jackson.databind.JsonNode;
+
+/** Keeps a server busy for a few seconds, so that its GPUs can be read under load. */
+record Exercise(Diagnosis.ServerReport report, List<GpuWatch.Reading> readings, List<Finding> findings) {
+    private static final int STREAMS = 4;
+    private static final int INPUT_TOKENS = 512;
+    private static final int OUTPUT_TOKENS = 32;
+
+    /** With no {@code duration}, the server is only asked what it is. */
+    static Exercise of(Address address, Optional<Duration> duration, Gpus gpus, UnaryOperator<String> redact) {
+        Remote server;
+        try {
+            server = Remote.connect(address, null, Duration.ZERO, new StopSignal());
+        } catch (SurroundingsException | PlanException e) {
+            return new Exercise(
+                    new Diagnosis.ServerReport(address.toString(), "unknown", null, null, "none"),
+                    List.of(),
+                    List.of(Finding.Severity.PROBLEM.of(
+                            "The server does not answer: " + e.getMessage(),
+                            "A server that is starting can take minutes.")));
+        }
+        Function<String, Diagnosis.ServerReport> report = load -> new Diagnosis.ServerReport(
+                address.toString(),
+                server.modelId(),
+                server.engine() == null ? null : server.engine().toString(),
+                server.maxModelLen(),
+                load);
+        if (duration.isEmpty()) {
+            return new Exercise(report.apply("none"), List.of(), List.of());
+        }
+        try (var watch = new GpuWatch(gpus)) {
+            WholeRun run = load(server, duration.get(), redact);
+            return new Exercise(
+                    report.apply(Units.count(run.succeeded().count(), "request") + " on " + STREAMS + " streams in "
+                            + Units.duration(run.span().seconds())),
+                    watch.readings().stream()
+                            .filter(reading -> run.figures() != null
+                                    && reading.nanos() > run.span().startNanos())
+                            .toList(),
+                    Stream.ofNullable(run.failure())
+                            .map(failure -> Finding.Severity.PROBLEM.of(
+                                    "The server failed under load: " + failure.evidence() + ".",
+                                    "Its log may say why."))
+                            .toList());
+        } catch (IOException e) {
+            return new Exercise(
+                    report.apply("none"),
+                    List.of(),
+                    List.of(Finding.Severity.PROBLEM.of(
+                            "The server's tokenizer failed: " + ApiClient.reason(e) + ".", "Its log may say why.")));
+        }
+    }
+
+    private static WholeRun load(Remote server, Duration duration, UnaryOperator<String> redact) throws IOException {
+        int room = Math.max(1, requireNonNullElse(server.maxModelLen(), Integer.MAX_VALUE) / 2);
+        Workload workload =
+                Workload.of(Workload.Prompts.RANDOM, Math.min(room, INPUT_TOKENS), Math.min(room, OUTPUT_TOKENS));
+        JsonNode fields = RequestMaker.fields(workload, text -> text);
+        Requests requests = new RequestMaker(server.served(fields), fields, Sampling.OF_PLAN, new PromptFiles(Path::of))
+                .supply(workload, 1, 0, line -> {})
+                .requests();
+        return WholeRuns.measure(
+                new HttpTraffic(server.client(), requests, redact, false),
+                new Pace(STREAMS, null, null, duration, 0, Duration.ofMinutes(2)),
+                workload,
+                List.of(),
+                progress -> true);
+    }
+}

@@ -1,0 +1,100 @@
+package dev.phasebench.doctor;
+
+import dev.phasebench.rig.Gauge;
+import dev.phasebench.rig.Gpu;
+import java.util.ArrayList;
+import java.util.EnumMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One GPU.
+ *
+ * @param reading {@code under load} if a load of ours kept it busy, and otherwise {@code idle}
+ * @param gauges under load, the highest of each
+ * @param processes each with whose it is
+ */
+public record GpuReport(
+        String index,
+        String uuid,
+        String model,
+        @Nullable String driver,
+        String reading,
+        boolean sharedMemory,
+        Map<Gauge, Double> gauges,
+        List<String> throttles,
+        List<String> processes) {
+
+    private static final String IDLE = "idle";
+
+    /** A GPU that our load does not keep this busy is not the server's, or not worked enough to raise its link. */
+    private static final double BUSY_PCT = 30;
+
+    private static final double LOWERED_CAP = 0.97;
+
+    /** {@code loaded} are its readings while our load was on, if one was. */
+    static GpuReport of(Gpu idle, List<Gpu> loaded, List<String> processes) {
+        List<Gpu> busy = loaded.stream()
+                .filter(gpu -> gpu.get(Gauge.UTILIZATION_PCT).orElse(0.0) >= BUSY_PCT)
+                .toList();
+        List<Gpu> readings = busy.isEmpty() ? List.of(idle) : busy;
+        var gauges = new EnumMap<Gauge, Double>(Gauge.class);
+        readings.forEach(gpu -> gpu.gauges().forEach((gauge, value) -> gauges.merge(gauge, value, Math::max)));
+        return new GpuReport(
+                idle.index(),
+                idle.uuid(),
+                idle.model(),
+                idle.driver(),
+                busy.isEmpty() ? IDLE : "under load",
+                idle.sharedMemory(),
+                gauges,
+                readings.stream()
+                        .flatMap(gpu -> gpu.throttles().stream())
+                        .distinct()
+                        .toList(),
+                processes);
+    }
+
+    List<Finding> findings() {
+        var findings = new ArrayList<Finding>();
+        String name = "GPU " + index;
+        if (!throttles.isEmpty()) {
+            findings.add(Finding.Severity.WARNING.of(
+                    name + " is throttled: " + String.join(", ", throttles) + ".",
+                    "Check its cooling and its power supply."));
+        }
+        if (isBelow(Gauge.POWER_CAP_W, Gauge.DEFAULT_POWER_CAP_W, LOWERED_CAP)) {
+            findings.add(Finding.Severity.NOTE.of(
+                    name + " is capped at " + whole(Gauge.POWER_CAP_W) + " W of its default "
+                            + whole(Gauge.DEFAULT_POWER_CAP_W) + " W.",
+                    "If that is not meant, raise the cap. Reading prompts suffers more than generating."));
+        }
+        if (isBelow(Gauge.PCIE_GENERATION, Gauge.PCIE_MAX_GENERATION, 1)
+                || isBelow(Gauge.PCIE_WIDTH, Gauge.PCIE_MAX_WIDTH, 1)) {
+            String link = name + "'s PCIe link is gen " + whole(Gauge.PCIE_GENERATION) + " x" + whole(Gauge.PCIE_WIDTH)
+                    + " of gen " + whole(Gauge.PCIE_MAX_GENERATION) + " x" + whole(Gauge.PCIE_MAX_WIDTH);
+            findings.add(
+                    reading.equals(IDLE)
+                            ? Finding.Severity.NOTE.of(
+                                    link + " at idle. Links slow down to save power, so that says nothing of it.",
+                                    "To judge it, give --base-url of a server on this GPU.")
+                            : Finding.Severity.WARNING.of(
+                                    link + " under load.",
+                                    "Check its slot, any riser and the BIOS. It slows loading and tensor"
+                                            + " parallelism, and hardly one GPU alone."));
+        }
+        return findings;
+    }
+
+    private boolean isBelow(Gauge actual, Gauge possible, double share) {
+        return gauges.getOrDefault(actual, Double.MAX_VALUE) < share * gauges.getOrDefault(possible, 0.0);
+    }
+
+    private String whole(Gauge gauge) {
+        return Optional.ofNullable(gauges.get(gauge))
+                .map(value -> Long.toString(Math.round(value)))
+                .orElse("?");
+    }
+}

@@ -1,0 +1,64 @@
+package dev.phasebench.engine;
+
+import dev.phasebench.result.Warning;
+import java.util.List;
+import java.util.Optional;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/** A line of vLLM's log that is no failure, but may well be why it is slow. */
+record Advisory(Warning.Kind kind, Pattern pattern, String advice) {
+    /** Of two that match a line, the first speaks. A {@code $1} stands for the pattern's group. */
+    private static final List<Advisory> ALL = List.of(
+            of(
+                    Warning.Kind.CUDA_GRAPHS_DOWNGRADED,
+                    "with spec-decode for attention backend.*setting cudagraph_mode=(PIECEWISE|NONE)",
+                    "speculative decoding cut CUDA graphs down to $1, which slows every step; try a run"
+                            + " without speculation, or another attention-backend"),
+            of(
+                    Warning.Kind.CUDA_GRAPHS_DOWNGRADED,
+                    "setting cudagraph_mode(?:=| to )(PIECEWISE|NONE)",
+                    "CUDA graphs were cut down to $1, which slows every step; try another attention-backend"),
+            of(
+                    Warning.Kind.COMPILED_UNDER_LOAD,
+                    "JIT compilation during inference",
+                    "a kernel was compiled while it served, which stalls every stream once; measure again"
+                            + " with the cache warm"),
+            of(
+                    Warning.Kind.SERVER_LOG,
+                    "Unknown vLLM environment variable detected: (\\w+)",
+                    "this vLLM does not know $1; remove it, or use the flag that replaced it"),
+            of(
+                    Warning.Kind.SERVER_LOG,
+                    "draft pass fits at most (\\d+) requests",
+                    "the drafter lets only $1 requests run at once; raise max-num-batched-tokens"),
+            of(
+                    Warning.Kind.SERVER_LOG,
+                    "Custom allreduce is disabled",
+                    "the GPUs exchange data by NCCL, not vLLM's faster way; try a smaller"
+                            + " tensor-parallel-size, or pipeline parallelism"),
+            of(
+                    Warning.Kind.SERVER_LOG,
+                    "Using default MoE config",
+                    "the expert kernels are not tuned for this GPU; vLLM's benchmark_moe.py makes a config"
+                            + " for VLLM_TUNED_CONFIG_FOLDER"),
+            of(
+                    Warning.Kind.SERVER_LOG,
+                    "does not have native support for (FP[48])",
+                    "this GPU has no $1 arithmetic, so such weights save memory but no compute; try an int4"
+                            + " or 16-bit model"));
+
+    private static Advisory of(Warning.Kind kind, String pattern, String advice) {
+        return new Advisory(kind, Pattern.compile("(?s).*?" + pattern + ".*"), advice);
+    }
+
+    static Optional<Warning> in(String line) {
+        for (Advisory advisory : ALL) {
+            Matcher match = advisory.pattern.matcher(line);
+            if (match.matches()) {
+                return Optional.of(new Warning(advisory.kind, match.replaceFirst(advisory.advice)));
+            }
+        }
+        return Optional.empty();
+    }
+}

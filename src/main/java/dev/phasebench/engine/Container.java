@@ -1,0 +1,175 @@
+package dev.phasebench.engine;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.phasebench.plan.EngineSource;
+import dev.phasebench.plan.Secrets;
+import dev.phasebench.plan.Setup;
+import dev.phasebench.rig.Gpus;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.function.BiConsumer;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A server in a container, for Docker or for Compose. Its texts may hold the plan's placeholders.
+ *
+ * @param entryPoint empty for the image's own
+ * @param mounts each path of the host's by where it appears inside
+ * @param published such as {@code 127.0.0.1:8000:8000}; absent if nothing listens
+ * @param options the plan's own words for {@code docker run}
+ */
+public record Container(
+        String image,
+        List<String> entryPoint,
+        List<String> arguments,
+        Map<String, String> env,
+        List<Mount> mounts,
+        @Nullable String workingFolder,
+        Devices devices,
+        @Nullable String published,
+        List<String> options) {
+
+    public static final String PROGRAM = "docker";
+
+    /** Workers exchange tensors through it, and Docker's own default is 64 MB. Only what is used counts. */
+    public static final String SHARED_MEMORY = "16g";
+
+    /** ROCm maps memory in ways that Docker's default filter on system calls forbids. */
+    public static final String AMD_SECURITY = "seccomp=unconfined";
+
+    private static final String COMPILE_CACHE = "/var/cache/vllm";
+
+    /** A folder or file of the host's, and where it appears inside. */
+    public record Mount(String source, String target, boolean readOnly) {}
+
+    /**
+     * The GPUs to hand in. A container sees no others, so it needs no visibility variable.
+     *
+     * @param nvidia their ids, or {@code all}
+     * @param amd device files
+     */
+    public record Devices(List<String> nvidia, List<String> amd) {
+        public static Devices of(Gpus gpus) {
+            List<String> nodes = gpus.devices().stream()
+                    .flatMap(gpu -> Stream.ofNullable(gpu.renderNode()))
+                    .toList();
+            return nodes.isEmpty()
+                    ? new Devices(gpus.ids(), List.of())
+                    : new Devices(
+                            List.of(),
+                            Stream.concat(Stream.of("/dev/kfd"), nodes.stream()).toList());
+        }
+
+        /** For a command that may be run on any machine like the one that had these GPU models. */
+        public static Devices all(List<String> models) {
+            return models.stream().anyMatch(model -> model.startsWith("AMD"))
+                    ? new Devices(List.of(), List.of("/dev/kfd", "/dev/dri"))
+                    : new Devices(List.of("all"), List.of());
+        }
+    }
+
+    /**
+     * What a container needs of the host.
+     *
+     * @param compileCache absent to start from an empty one
+     * @param folder where the plan's relative paths start
+     * @param isLocal whether one of the plan's references is a file or folder
+     */
+    public record Surroundings(
+            String weightCache,
+            @Nullable String compileCache,
+            String folder,
+            Predicate<String> isLocal,
+            Devices devices) {}
+
+    /** Paths keep their names inside, so the server's arguments mean the same there. */
+    public static Container of(
+            Setup setup,
+            List<String> arguments,
+            Map<String, String> variables,
+            Surroundings host,
+            @Nullable String published) {
+        EngineSource.Image image = requireNonNull(setup.engine().image());
+        var env = new TreeMap<>(variables);
+        var mounts = new ArrayList<>(List.of(new Mount(host.weightCache, host.weightCache, false)));
+        env.put("HF_HUB_CACHE", host.weightCache);
+        if (host.compileCache != null) {
+            mounts.add(new Mount(host.compileCache, COMPILE_CACHE, false));
+            env.put("VLLM_CACHE_ROOT", COMPILE_CACHE);
+        }
+        List<String> local =
+                setup.references().stream().filter(host.isLocal).distinct().toList();
+        for (String reference : local) {
+            String path = isAbsolute(reference)
+                    ? reference
+                    : Path.of(host.folder, reference).normalize().toString();
+            mounts.add(new Mount(path, path, true));
+        }
+        String workingFolder = local.stream().allMatch(Container::isAbsolute) ? null : host.folder;
+        return new Container(
+                image.name(),
+                setup.engine().words(),
+                arguments,
+                env,
+                mounts,
+                workingFolder,
+                host.devices,
+                published,
+                image.options());
+    }
+
+    private static boolean isAbsolute(String path) {
+        return path.startsWith("/") || path.startsWith("${home}");
+    }
+
+    /** The variables that docker must find in its own environment, as any user can read its arguments. */
+    public Map<String, String> secretEnv() {
+        var secret = new TreeMap<>(env);
+        secret.values().removeIf(value -> !Secrets.holdsPlaceholder(value));
+        return secret;
+    }
+
+    /** The words after {@code docker}. {@code own} are further options of ours. */
+    public List<String> runWords(List<String> own) {
+        var words = new ArrayList<>(List.of("run", "--rm", "--init", "--shm-size", SHARED_MEMORY));
+        words.addAll(own);
+        BiConsumer<String, @Nullable String> option =
+                (name, value) -> words.addAll(value == null ? List.of() : List.of(name, value));
+        if (!devices.nvidia.isEmpty()) {
+            option.accept(
+                    "--gpus",
+                    devices.nvidia.equals(List.of("all"))
+                            ? "all"
+                            : field("device=" + String.join(",", devices.nvidia)));
+        }
+        devices.amd.forEach(device -> option.accept("--device", device));
+        if (!devices.amd.isEmpty()) {
+            words.addAll(List.of("--group-add", "video", "--security-opt", AMD_SECURITY));
+        }
+        option.accept("--publish", published);
+        mounts.forEach(mount -> option.accept(
+                "--mount",
+                "type=bind," + field("source=" + mount.source) + "," + field("target=" + mount.target)
+                        + (mount.readOnly ? ",readonly" : "")));
+        option.accept("--workdir", workingFolder);
+        env.forEach(
+                (name, value) -> option.accept("--env", Secrets.holdsPlaceholder(value) ? name : name + "=" + value));
+        words.addAll(options);
+        option.accept("--entrypoint", entryPoint.isEmpty() ? null : entryPoint.get(0));
+        words.add(image);
+        entryPoint.stream().skip(1).forEach(words::add);
+        words.addAll(arguments);
+        return words;
+    }
+
+    /** Docker reads these options as a line of CSV. */
+    private static String field(String text) {
+        return text.matches("[^,\"\\n]*") ? text : '"' + text.replace("\"", "\"\"") + '"';
+    }
+}

@@ -1,0 +1,57 @@
+package dev.phasebench.engine;
+
+import dev.phasebench.plan.LaunchOptions;
+import dev.phasebench.plan.PlanException;
+import dev.phasebench.plan.Setup;
+import dev.phasebench.plan.Shell;
+import dev.phasebench.result.Failure;
+import dev.phasebench.result.Warning;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.Optional;
+import java.util.function.Consumer;
+
+/** Runs a server for its user, until it exits or they stop it. */
+public final class Foreground {
+    private static final Duration POLL = Duration.ofMillis(100);
+
+    private Foreground() {}
+
+    /**
+     * Returns why it exited. However this ends, nothing of the server is left.
+     *
+     * @param freshCache whether to compile into a private folder, which is deleted afterwards
+     */
+    public static Failure serve(
+            Starter starter,
+            Setup setup,
+            LaunchOptions options,
+            Starter.Listen listen,
+            boolean freshCache,
+            StopSignal stop,
+            Consumer<String> lines) {
+        try (var scratch = freshCache && setup.engine().image() == null ? new Scratch() : null) {
+            var env = new HashMap<>(options.env());
+            Optional.ofNullable(scratch)
+                    .ifPresent(
+                            fresh -> env.put("VLLM_CACHE_ROOT", fresh.folder().toString()));
+            ServerCommand command = starter.server(setup, options.withEnv(env), listen, freshCache);
+            starter.refusal(setup, command).ifPresent(refusal -> {
+                throw new PlanException(refusal.describe());
+            });
+            lines.accept("$ " + Shell.line(setup.env(), command.shown()));
+            var output = new ServerLog();
+            var said = new HashSet<Warning>();
+            ChildProcess process = starter.start(command, lines.andThen(output::accept));
+            try (process) {
+                for (; process.isAlive(); stop.sleep(POLL)) {
+                    output.takeAdvice().stream()
+                            .filter(said::add)
+                            .forEach(warning -> lines.accept("warning: " + warning));
+                }
+            }
+            return output.whyItExited(process.exitStatus());
+        }
+    }
+}

@@ -1,0 +1,144 @@
+package dev.phasebench.engine;
+
+import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.joining;
+import static java.util.stream.Collectors.toSet;
+
+import dev.phasebench.result.Figures;
+import dev.phasebench.result.Measurement;
+import dev.phasebench.result.Trace;
+import dev.phasebench.result.Units;
+import dev.phasebench.result.Warning;
+import dev.phasebench.rig.Gauge;
+import dev.phasebench.rig.Gpu;
+import dev.phasebench.rig.GpuProcess;
+import dev.phasebench.rig.GpuWatch;
+import dev.phasebench.rig.Gpus;
+import dev.phasebench.rig.Telemetry;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Consumer;
+import java.util.function.LongPredicate;
+import java.util.stream.Stream;
+import org.apache.commons.io.FilenameUtils;
+
+/** Sees to it that a launch has its GPUs to itself, or says who else is on them. One thread uses it. */
+final class GpuGuard {
+    private static final Duration POLL = Duration.ofMillis(250);
+
+    /** How much more than before a GPU may hold, and count as given back. */
+    private static final double SLACK_MIB = 256;
+
+    /** The driver and a desktop take less between them. */
+    private static final double OCCUPIED_MIB = 1024;
+
+    private final StopSignal stop;
+    private final Duration patience;
+    private final Map<String, Double> usedBeforeLastLaunch = new HashMap<>();
+    private Set<Long> pidsBefore = Set.of();
+    private Set<Long> ownPids = Set.of();
+
+    GpuGuard(StopSignal stop, Duration patience) {
+        this.stop = stop;
+        this.patience = patience;
+    }
+
+    /**
+     * Waits until the last server's memory has come back, and says so if more is held. vLLM would not fail then, but
+     * quietly take a smaller KV cache.
+     */
+    Optional<Warning> awaitFree(Gpus gpus, Consumer<String> status) {
+        var heartbeat = new Heartbeat(status);
+        List<Gpu> now = gpus.read();
+        List<GpuProcess> holders = now.isEmpty() ? List.of() : gpus.processes();
+        while (isReturning(now, holders) && heartbeat.elapsed().compareTo(patience) < 0) {
+            heartbeat.beat("waiting", () -> "the last server's GPU memory has not come back");
+            stop.sleep(POLL);
+            now = gpus.read();
+            holders = gpus.processes();
+        }
+        now.forEach(
+                gpu -> gpu.get(Gauge.MEMORY_USED_MIB).ifPresent(used -> usedBeforeLastLaunch.put(gpu.uuid(), used)));
+        pidsBefore = holders.stream().map(GpuProcess::pid).collect(toSet());
+        ownPids = Set.of();
+        String who = holders.isEmpty() ? "a process that cannot be seen from here" : describe(holders);
+        return now.stream()
+                .flatMap(gpu -> gpu
+                        .get(Gauge.MEMORY_USED_MIB)
+                        .filter(used -> used > OCCUPIED_MIB)
+                        .map(used -> "GPU " + gpu.index() + " had " + Math.round(used) + " MiB in use")
+                        .stream())
+                .reduce((one, other) -> one + ", " + other)
+                .map(held -> new Warning(
+                        Warning.Kind.GPU_OCCUPIED,
+                        held + " before the launch, by " + who
+                                + ", so the KV cache may be smaller; stop it, or choose other GPUs"));
+    }
+
+    /** What a stranger has taken meanwhile will not come back. */
+    private boolean isReturning(List<Gpu> now, List<GpuProcess> holders) {
+        return now.stream().anyMatch(gpu -> {
+            double newcomers = holders.stream()
+                    .filter(process -> process.gpuUuid().equals(gpu.uuid())
+                            && !ownPids.contains(process.pid())
+                            && !pidsBefore.contains(process.pid()))
+                    .mapToDouble(process -> requireNonNullElse(process.memoryMib(), 0.0))
+                    .sum();
+            return gpu.get(Gauge.MEMORY_USED_MIB).orElse(0.0) - newcomers
+                    > usedBeforeLastLaunch.getOrDefault(gpu.uuid(), Double.MAX_VALUE) + SLACK_MIB;
+        });
+    }
+
+    /**
+     * Learns which of the processes on the GPUs are the launch's. Where we or the server run in a container, the tool's
+     * ids are not those that we can see, and all that came with the launch are taken for its own.
+     */
+    void recognise(List<GpuProcess> seen, LongPredicate isOfLaunch) {
+        List<Long> arrived = seen.stream()
+                .map(GpuProcess::pid)
+                .filter(pid -> !pidsBefore.contains(pid))
+                .toList();
+        Set<Long> proven = arrived.stream().filter(isOfLaunch::test).collect(toSet());
+        ownPids = proven.isEmpty() ? Set.copyOf(arrived) : proven;
+    }
+
+    /** The measurement, with what the GPUs did in its window and whatever else was on them. */
+    Measurement annotate(Measurement measurement, Trace.Window window, GpuWatch watch, LongPredicate isOfLaunch) {
+        Figures figures = measurement.figures();
+        if (figures == null) {
+            return measurement;
+        }
+        if (ownPids.isEmpty()) {
+            recognise(watch.processes(), isOfLaunch);
+        }
+        var telemetry = new Telemetry(watch.readings(), window);
+        List<GpuProcess> strangers = watch.processes().stream()
+                .filter(process -> !ownPids.contains(process.pid()) && !isOfLaunch.test(process.pid()))
+                .toList();
+        Optional<Warning> company = Optional.of(strangers)
+                .filter(some -> !some.isEmpty())
+                .map(some -> new Warning(Warning.Kind.OTHER_GPU_PROCESS, describe(some) + " shared the GPU"));
+        return measurement
+                .withGpu(telemetry.figures(figures.outputThroughput().mean()).orElse(null))
+                .warnedOf(Stream.of(telemetry.throttling(), company)
+                        .flatMap(Optional::stream)
+                        .toList());
+    }
+
+    /** By the program's name alone, as its path may hold a user's. */
+    private static String describe(List<GpuProcess> processes) {
+        return processes.stream()
+                .map(process -> new GpuProcess(
+                                process.gpuUuid(),
+                                process.pid(),
+                                FilenameUtils.getName(Units.oneLine(process.name())),
+                                process.memoryMib())
+                        .describe())
+                .distinct()
+                .collect(joining(", "));
+    }
+}

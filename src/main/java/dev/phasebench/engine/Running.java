@@ -1,0 +1,91 @@
+package dev.phasebench.engine;
+
+import dev.phasebench.result.Failure;
+import dev.phasebench.result.Launch;
+import dev.phasebench.result.Measurement;
+import dev.phasebench.result.Trace;
+import dev.phasebench.result.Warning;
+import dev.phasebench.rig.GpuWatch;
+import dev.phasebench.rig.Gpus;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * An engine that has been started on its GPUs for measuring, and what it has said. Closing it leaves none of its
+ * processes.
+ */
+final class Running implements AutoCloseable {
+    final ServerLog output = new ServerLog();
+    final ChildProcess process;
+    final Heartbeat heartbeat;
+
+    private final ServerCommand command;
+    private final Gpus gpus;
+    private final GpuGuard guard;
+    private final String logPath;
+    private final List<Warning> occupied;
+
+    /** Waits for the GPUs first. */
+    Running(
+            Starter starter,
+            ServerCommand command,
+            Gpus gpus,
+            GpuGuard guard,
+            Engine.Log log,
+            Consumer<String> status) {
+        this.command = command;
+        this.gpus = gpus;
+        this.guard = guard;
+        logPath = log.path();
+        occupied = guard.awaitFree(gpus, status).stream().toList();
+        occupied.forEach(warning -> status.accept("warning: " + warning));
+        heartbeat = new Heartbeat(status);
+        process = starter.start(command, log.lines().andThen(output::accept));
+    }
+
+    /** As of now. What the server has told us itself goes before what its log says. */
+    Launch describe(boolean ready, @Nullable Long kvCacheTokens, @Nullable Integer maxModelLen) {
+        return new Launch(
+                command.shown(),
+                logPath,
+                ready,
+                heartbeat.elapsed().toMillis() / 1000.0,
+                Optional.ofNullable(kvCacheTokens).or(output::kvCacheTokens).orElse(null),
+                output.compiledCold(),
+                output.room(gpus.memoryMib().orElse(null), maxModelLen));
+    }
+
+    void cameUp() {
+        guard.recognise(gpus.processes(), process::includes);
+        output.forgetErrors();
+        output.takeAdvice();
+    }
+
+    GpuWatch watchGpus() {
+        return new GpuWatch(gpus);
+    }
+
+    /** The measurement, with all that the machine and the log have to say of it. */
+    Measurement annotate(Measurement measurement, Trace.Window window, GpuWatch watch) {
+        List<Warning> advice = output.takeAdvice();
+        return measurement.figures() == null
+                ? measurement
+                : guard.annotate(measurement, window, watch, process::includes)
+                        .warnedOf(occupied)
+                        .warnedOf(advice);
+    }
+
+    /** Only once it has. */
+    Failure whyItExited() {
+        // Closing waits for the last of its output, which is where the cause is.
+        process.close();
+        return output.whyItExited(process.exitStatus());
+    }
+
+    @Override
+    public void close() {
+        process.close();
+    }
+}

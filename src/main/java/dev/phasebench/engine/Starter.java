@@ -1,0 +1,240 @@
+package dev.phasebench.engine;
+
+import dev.phasebench.plan.EngineSource;
+import dev.phasebench.plan.LaunchOptions;
+import dev.phasebench.plan.PlanDocument;
+import dev.phasebench.plan.ServerArgs;
+import dev.phasebench.plan.Setup;
+import dev.phasebench.result.Cause;
+import dev.phasebench.result.Failure;
+import dev.phasebench.result.SurroundingsException;
+import dev.phasebench.rig.Gpus;
+import dev.phasebench.rig.Host;
+import java.io.File;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.UUID;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
+
+/**
+ * Turns a set-up into a process: on its GPUs, with its secrets filled in, and in a container if its engine is an image.
+ */
+public final class Starter {
+    private static final String WEIGHT_CACHE = "HF_HUB_CACHE";
+    private static final String COMPILE_CACHE = "VLLM_CACHE_ROOT";
+
+    /** What a container takes over from our own environment. The rest of that describes the host. */
+    private static final List<String> PASSED_ON = List.of(
+            ServerCommand.API_KEY,
+            "HF_TOKEN",
+            "HF_ENDPOINT",
+            "HF_HUB_OFFLINE",
+            "http_proxy",
+            "https_proxy",
+            "no_proxy",
+            "HTTP_PROXY",
+            "HTTPS_PROXY",
+            "NO_PROXY");
+
+    final PlanDocument document;
+    private final Map<String, String> inherited;
+    private final Gpus gpus;
+    private final Executables executables;
+    private final Supervisor supervisor;
+    private final Path defaultWeightCache;
+
+    /** Where a server is to be reached. */
+    public record Listen(String host, int port) {
+        /** As the flags have it. vLLM's own default would be every interface, with no key. */
+        public static Listen of(ServerArgs args) {
+            return new Listen(
+                    args.value("host").orElse("127.0.0.1"), args.count("port").orElse(8000));
+        }
+
+        /** Inside a container it listens everywhere, and the container's published port decides. */
+        public ServerArgs appliedTo(Setup setup) {
+            return setup.args()
+                    .with("host", List.of(setup.engine().image() == null ? host : "0.0.0.0"))
+                    .with("port", port);
+        }
+
+        public String published() {
+            return (host.contains(":") ? "[" + host + "]" : host) + ":" + port + ":" + port;
+        }
+    }
+
+    public Starter(
+            PlanDocument document,
+            Map<String, String> inherited,
+            Gpus gpus,
+            Executables executables,
+            Supervisor supervisor,
+            Path defaultWeightCache) {
+        this.document = document;
+        this.inherited = inherited;
+        this.gpus = gpus;
+        this.executables = executables;
+        this.supervisor = supervisor;
+        this.defaultWeightCache = defaultWeightCache;
+    }
+
+    Gpus gpusOf(Setup setup) {
+        return setup.engine().kind() == EngineSource.Kind.SIMULATED ? Gpus.UNKNOWN : gpus.first(setup.gpuCount());
+    }
+
+    /** Why the command cannot be started, if it cannot. */
+    Optional<Failure> refusal(Setup setup, ServerCommand command) {
+        if (setup.engine().kind() != EngineSource.Kind.SIMULATED && !gpus.canGive(setup.gpuCount())) {
+            return Optional.of(new Failure(
+                    Cause.TOO_FEW_GPUS,
+                    "it needs " + setup.gpuCount() + " and the run has "
+                            + gpus.ids().size(),
+                    "Lower the parallel sizes, or give more with --gpus."));
+        }
+        return command.apiKey()
+                .filter(key -> !key.matches("[!-~]([ -~]*[!-~])?"))
+                .map(key -> new Failure(
+                        Cause.BAD_FLAG,
+                        "the API key cannot go in an HTTP header",
+                        "Use printable ASCII, with no space or line break around it."));
+    }
+
+    /** With {@code freshCache}, a container gets no compile cache of the host's. */
+    ServerCommand server(Setup setup, LaunchOptions options, Listen listen, boolean freshCache) {
+        List<String> tail = Stream.concat(Stream.of(setup.model()), listen.appliedTo(setup).words().stream())
+                .toList();
+        return setup.engine().image() == null
+                ? onHost(executables.locate(setup), tail, setup, options)
+                : inContainer(
+                        Container.of(
+                                setup,
+                                tail,
+                                variables(setup, options),
+                                surroundings(setup, options, freshCache),
+                                listen.published()),
+                        List.of(),
+                        setup,
+                        options);
+    }
+
+    /** The engine's program with other words in place of {@code serve}. It may write to {@code scratch}. */
+    ServerCommand instead(List<String> tail, Setup setup, LaunchOptions options, Path scratch) {
+        UnaryOperator<List<String>> butLast =
+                words -> words.isEmpty() ? List.of("vllm") : words.subList(0, words.size() - 1);
+        EngineSource source = setup.engine();
+        if (source.image() != null) {
+            Setup bare =
+                    setup.withEngine(new EngineSource(source.kind(), butLast.apply(source.words()), source.image()));
+            Container container =
+                    Container.of(bare, tail, variables(setup, options), surroundings(setup, options, false), null);
+            return inContainer(container, List.of("--volume", scratch + ":" + scratch), setup, options);
+        }
+        Executables.Program program = executables.locate(setup);
+        return onHost(
+                new Executables.Program(butLast.apply(program.words()), butLast.apply(program.shown()), program.bin()),
+                tail,
+                setup,
+                options);
+    }
+
+    /** {@code lines} gets its output, free of secrets, on a thread of its own. */
+    ChildProcess start(ServerCommand command, Consumer<String> lines) {
+        return supervisor.start(command.words(), command.cleanUp(), document.folder(), command.environment(), lines);
+    }
+
+    /** Those that we set, with their placeholders. */
+    private static Map<String, String> variables(Setup setup, LaunchOptions options) {
+        // Output arrives as it is written, and renaming a process leaves our mark in its environment alone.
+        var variables = new HashMap<>(Map.of("PYTHONUNBUFFERED", "1", "SPT_NOENV", "1"));
+        if (Stream.of("VLLM_DO_NOT_TRACK", "DO_NOT_TRACK").noneMatch(options.env()::containsKey)) {
+            variables.put("VLLM_NO_USAGE_STATS", "1");
+        }
+        variables.putAll(setup.env());
+        variables.putAll(options.env());
+        return variables;
+    }
+
+    private ServerCommand onHost(Executables.Program program, List<String> tail, Setup setup, LaunchOptions options) {
+        Map<String, String> environment = inheritedWith(variables(setup, options));
+        if (program.bin() != null) {
+            // vLLM compiles kernels with tools that were installed beside it.
+            environment.merge("PATH", program.bin().toString(), (path, bin) -> bin + File.pathSeparator + path);
+        }
+        gpusOf(setup).expose(environment);
+        return new ServerCommand(
+                Stream.concat(program.words().stream(), tail.stream().map(document.secrets()::fill))
+                        .toList(),
+                Stream.concat(program.shown().stream(), tail.stream()).toList(),
+                environment,
+                List.of());
+    }
+
+    private ServerCommand inContainer(Container container, List<String> more, Setup setup, LaunchOptions options) {
+        String docker = new Docker(inherited).program().toString();
+        String name = "phasebench-" + UUID.randomUUID();
+        var own = new ArrayList<>(List.of("--name", name, "--label", Docker.OWNER_LABEL + "=" + supervisor.owner()));
+        own.addAll(more);
+        PASSED_ON.stream()
+                .filter(variable -> inherited.containsKey(variable)
+                        && !variables(setup, options).containsKey(variable))
+                .forEach(variable -> own.addAll(List.of("--env", variable)));
+        List<String> words = container.runWords(own);
+        Map<String, String> environment = inheritedWith(container.secretEnv());
+        Optional.ofNullable(container.env().get(ServerCommand.API_KEY))
+                .ifPresent(key -> environment.put(
+                        ServerCommand.API_KEY, document.secrets().fill(key)));
+        return new ServerCommand(
+                Stream.concat(Stream.of(docker), words.stream().map(document.secrets()::fill))
+                        .toList(),
+                Stream.concat(Stream.of(Container.PROGRAM), words.stream().map(document.secrets()::withPlaceholders))
+                        .toList(),
+                environment,
+                List.of(docker, "rm", "--force", name));
+    }
+
+    private Map<String, String> inheritedWith(Map<String, String> variables) {
+        var environment = new HashMap<>(inherited);
+        variables.forEach(
+                (name, value) -> environment.put(name, document.secrets().fill(value)));
+        return environment;
+    }
+
+    /** A container writes as root, so its compile cache is not the one that the user's own vLLM has. */
+    private Container.Surroundings surroundings(Setup setup, LaunchOptions options, boolean freshCache) {
+        Map<String, String> planned = variables(setup, options);
+        Function<String, Optional<Path>> given =
+                name -> Optional.ofNullable(planned.get(name)).map(document::locate);
+        return new Container.Surroundings(
+                made(given.apply(WEIGHT_CACHE)
+                        .or(() -> given.apply("HF_HOME").map(home -> home.resolve("hub")))
+                        .orElse(defaultWeightCache)),
+                freshCache
+                        ? null
+                        : made(given.apply(COMPILE_CACHE)
+                                .orElse(Host.ownCache(inherited, document.secrets())
+                                        .resolve("containers"))),
+                document.folder().toString(),
+                reference -> Files.exists(document.locate(reference)),
+                Container.Devices.of(gpusOf(setup)));
+    }
+
+    /** Docker mounts only what exists. */
+    private static String made(Path folder) {
+        try {
+            return (Files.isDirectory(folder) ? folder : Files.createDirectories(folder))
+                    .normalize()
+                    .toString();
+        } catch (IOException e) {
+            throw new SurroundingsException("cannot make " + folder + " (" + e + "). Check its permissions.", e);
+        }
+    }
+}

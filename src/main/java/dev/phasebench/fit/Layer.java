@@ -1,0 +1,57 @@
+package dev.phasebench.fit;
+
+import static java.util.Objects.requireNonNullElse;
+
+import org.jspecify.annotations.Nullable;
+
+/** What one layer of a model keeps for each request. Sizes are for one GPU. */
+sealed interface Layer {
+    /** In a word or two. */
+    String kind();
+
+    /** Keys and values for each token, or for those of the last {@code window}. A GPU has at least one whole head. */
+    record Attention(
+            int queryHeads,
+            int heads,
+            int keyAndValueSize,
+            @Nullable Integer window) implements Layer {
+        double bytesPerToken(Serving serving) {
+            return Math.max(1, heads / serving.tensorParallel()) * keyAndValueSize * serving.kvBytes();
+        }
+
+        @Override
+        public String kind() {
+            return window != null ? "sliding-window" : heads < queryHeads ? "grouped-query" : "multi-head";
+        }
+    }
+
+    /** One compressed vector for each token, which every GPU holds whole. */
+    record Latent(int size) implements Layer {
+        double bytesPerToken(Serving serving) {
+            return size * serving.kvBytes();
+        }
+
+        @Override
+        public String kind() {
+            return "latent";
+        }
+    }
+
+    /**
+     * A state of a fixed size, and the last inputs of a convolution. {@code stateBytes} is absent for the model's own
+     * type.
+     */
+    record Recurrent(long stateSize, @Nullable Integer stateBytes, int convolutionWidth, int kernel) implements Layer {
+        double bytes(Serving serving) {
+            double state = (double) stateSize * requireNonNullElse(stateBytes, serving.modelBytes());
+            double convolution =
+                    (double) convolutionWidth * (kernel - 1 + serving.draftTokens()) * serving.modelBytes();
+            return (state + convolution) / serving.tensorParallel();
+        }
+
+        @Override
+        public String kind() {
+            return "recurrent";
+        }
+    }
+}

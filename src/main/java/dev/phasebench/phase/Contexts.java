@@ -1,0 +1,137 @@
+package dev.phasebench.phase;
+
+import dev.phasebench.plan.Loads;
+import dev.phasebench.plan.Measure;
+import dev.phasebench.plan.Phase;
+import dev.phasebench.plan.ServerArgs;
+import dev.phasebench.plan.Setup;
+import dev.phasebench.plan.Workload;
+import dev.phasebench.result.Attempt;
+import dev.phasebench.result.Outcome;
+import dev.phasebench.result.Point;
+import dev.phasebench.result.Room;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Finds the longest context that launches and then answers a request that fills it, for each entry of the grid.
+ *
+ * <p>Only a search's latest probe is a cell. Those before it were meant to fail, and are no failures of the run.
+ */
+final class Contexts {
+    /** A launch that fails at this length has not failed for its length. */
+    private static final int FLOOR = 2048;
+
+    /** The next try after a server that came up could not answer. */
+    private static final double STEP_DOWN = 0.8;
+
+    private static final double CLOSE_ENOUGH = 1.05;
+    private static final int MAX_PROBES = 8;
+    private static final Workload FILLING =
+            new Workload(Workload.Prompts.TEXT, null, null, null, null, null, Workload.Api.COMPLETIONS, null);
+
+    private final Cells cells;
+    private final Setup setup;
+    private @Nullable Cell proven;
+    private int longestProven;
+    private int ceiling = Integer.MAX_VALUE;
+
+    private Contexts(Cells cells, Setup setup) {
+        this.cells = cells;
+        this.setup = setup;
+    }
+
+    /** The {@code winner}'s own max-num-seqs is tried too, as that is what it will be served with. */
+    static Step of(Cells cells, Shortlist shortlist, @Nullable Setup winner) {
+        var setups = new LinkedHashSet<Setup>();
+        for (Setup base : shortlist.largestOfEachTensorParallelSize()) {
+            boolean wins = winner != null && winner.tensorParallel() == base.tensorParallel();
+            Setup chosen = winner != null && wins ? winner : base;
+            for (ServerArgs entry : cells.loads().contextGrid()) {
+                ServerArgs args = chosen.args().withAll(entry).without(ServerArgs.MAX_MODEL_LEN);
+                setups.add(chosen.withArgs(args));
+                if (wins) {
+                    setups.add(chosen.withArgs(args.with(ServerArgs.MAX_NUM_SEQS, chosen.maxNumSeqs())));
+                }
+            }
+        }
+        List<Cell> all = setups.stream()
+                .map(setup -> new Contexts(cells, setup).search())
+                .toList();
+        List<Choice> choices = all.stream()
+                .filter(cell -> cell.is(Outcome.State.OK))
+                .map(cell -> new Choice(
+                        Choice.Kind.CONTEXT,
+                        cell,
+                        List.of(new Choice.Candidate(cell, cell.context().orElse(0), false, List.of())),
+                        "a request of " + cell.context().orElse(0) + " tokens was answered",
+                        List.of()))
+                .toList();
+        return new Step(
+                Phase.CONTEXT,
+                cells.target(),
+                all,
+                shortlist.undecidedTensorParallelSizes().size() * size(cells.loads()),
+                choices);
+    }
+
+    static int size(Loads loads) {
+        return loads.contextGrid().size();
+    }
+
+    /** It starts with no length at all, which vLLM takes for the model's own limit. */
+    private Cell search() {
+        Cell probe = probe(setup);
+        for (int count = 1; ; count++) {
+            Optional<Integer> next = probe.is(Outcome.State.OK) ? afterSuccess(probe) : afterFailure(probe);
+            if (next.isEmpty() || count == MAX_PROBES) {
+                return proven == null || probe.isPutOff() || (probe.is(Outcome.State.PENDING) && next.isEmpty())
+                        ? probe
+                        : proven;
+            }
+            probe = probe(setup.withArgs(setup.args().with(ServerArgs.MAX_MODEL_LEN, next.get())));
+        }
+    }
+
+    private Cell probe(Setup sized) {
+        return cells.of(Phase.CONTEXT, new Point(sized, FILLING, 1, null, Point.Job.FILL), Measure.fixed(1, 1));
+    }
+
+    private Optional<Integer> afterSuccess(Cell probe) {
+        proven = probe;
+        longestProven = probe.context().orElse(0);
+        return ceiling == Integer.MAX_VALUE ? Optional.empty() : between();
+    }
+
+    /** A suggestion is taken at once. The second try that a cold compile earns would only cost a launch. */
+    private Optional<Integer> afterFailure(Cell probe) {
+        Optional<Attempt> attempt = Optional.ofNullable(probe.outcome().attempt());
+        Optional<Integer> tried = probe.context();
+        Optional<Integer> suggested = attempt.map(failed -> failed.launch().room())
+                .map(Room::lengthThatFits)
+                .filter(length -> length > longestProven && length < tried.orElse(Integer.MAX_VALUE));
+        if (suggested.isPresent()) {
+            ceiling = suggested.get();
+            return suggested;
+        }
+        boolean cameUp = attempt.filter(failed -> failed.launch().ready()).isPresent();
+        if (!probe.is(Outcome.State.FAILED)
+                || !(cameUp || probe.failure().orElseThrow().cause().isLackOfMemory())) {
+            return Optional.empty();
+        }
+        ceiling = tried.map(length -> length - 1).orElse(ceiling);
+        if (proven != null) {
+            return between();
+        }
+        return Optional.of(cameUp ? Math.max(FLOOR, (int) (STEP_DOWN * ceiling)) : FLOOR)
+                .filter(length -> length <= ceiling);
+    }
+
+    /** By the geometric mean, as the two may be orders of magnitude apart. */
+    private Optional<Integer> between() {
+        return Optional.of((int) Math.sqrt((double) longestProven * ceiling))
+                .filter(length -> ceiling > CLOSE_ENOUGH * longestProven);
+    }
+}

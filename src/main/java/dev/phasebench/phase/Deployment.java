@@ -1,0 +1,108 @@
+package dev.phasebench.phase;
+
+import dev.phasebench.plan.Phase;
+import dev.phasebench.plan.ServerArgs;
+import dev.phasebench.plan.Setup;
+import dev.phasebench.plan.Target;
+import dev.phasebench.result.Outcome;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The set-up with which to serve a model.
+ *
+ * @param reasons how it was arrived at, for the user
+ */
+public record Deployment(Target target, Setup setup, List<String> reasons) {
+    /** The model's winner, or with {@code variant} that variant's best. Empty if there is none yet. */
+    public static Optional<Deployment> chosen(Standing standing, @Nullable String variant) {
+        Choice.Kind kind = variant == null ? Choice.Kind.WINNER : Choice.Kind.BEST;
+        return standing.choices().stream()
+                .filter(choice -> choice.kind() == kind
+                        && (variant == null
+                                || choice.chosen().target().variant().equals(variant)))
+                .findFirst()
+                .map(Choice::chosen)
+                .map(cell -> new Deployment(
+                        cell.target(),
+                        cell.setup(),
+                        List.of("the " + (variant == null ? "winner" : "best set-up")
+                                + (standing.isProvisional() ? " so far" : ""))));
+    }
+
+    /** The last in the grid with the largest tensor-parallel size that {@code isPossible}. If none is, the smallest. */
+    public static Deployment planned(Target target, Predicate<Setup> isPossible) {
+        Setup setup = target.setups().stream()
+                .filter(isPossible)
+                .reduce((first, second) -> second.tensorParallel() >= first.tensorParallel() ? second : first)
+                .orElse(target.setups().get(0));
+        return new Deployment(target, setup, List.of("the planned set-up"));
+    }
+
+    /**
+     * At the longest context that was proven with at least its sequences, and the lowest utilisation that gave that.
+     */
+    public Deployment atProvenContext(Standing standing) {
+        List<Cell> proven = standing.cells()
+                .filter(cell -> cell.phase() == Phase.CONTEXT
+                        && cell.is(Outcome.State.OK)
+                        && cell.context().isPresent())
+                .filter(cell -> cell.target().label().equals(target.label())
+                        && cell.setup().tensorParallel() == setup.tensorParallel())
+                .toList();
+        return proven.stream()
+                .filter(cell -> cell.setup().maxNumSeqs() >= setup.maxNumSeqs())
+                .max(Comparator.comparing((Cell cell) -> cell.context().orElseThrow())
+                        .thenComparing(Deployment::utilization, Comparator.reverseOrder()))
+                .map(cell -> {
+                    ServerArgs longer = setup.args()
+                            .with(ServerArgs.MAX_MODEL_LEN, cell.context().orElseThrow());
+                    // The grid may have varied further flags, without which the proof would not hold.
+                    return with(
+                            setup.withArgs(longer.withAll(cell.setup().args().without(ServerArgs.MAX_NUM_SEQS))),
+                            "at the proven context of " + cell.context().orElseThrow());
+                })
+                .orElse(
+                        proven.isEmpty()
+                                ? this
+                                : with(
+                                        setup,
+                                        "at the planned context, as none was proven with " + setup.maxNumSeqs()
+                                                + " sequences"));
+    }
+
+    /** With whatever differs between this target and its {@code edited} self. */
+    public Deployment editedLike(Target edited) {
+        Setup before = target.setups().get(0);
+        Setup after = edited.setups().get(0);
+        var flags = new HashMap<>(setup.args().flags());
+        var env = new HashMap<>(setup.env());
+        applyChanges(before.args().flags(), after.args().flags(), flags);
+        applyChanges(before.env(), after.env(), env);
+        return new Deployment(edited, new Setup(after.engine(), after.model(), new ServerArgs(flags), env), reasons);
+    }
+
+    private static <V> void applyChanges(Map<String, V> before, Map<String, V> after, Map<String, V> own) {
+        before.keySet().stream().filter(key -> !after.containsKey(key)).forEach(own::remove);
+        after.entrySet().stream()
+                .filter(entry -> !entry.getValue().equals(before.get(entry.getKey())))
+                .forEach(entry -> own.put(entry.getKey(), entry.getValue()));
+    }
+
+    private Deployment with(Setup changed, String reason) {
+        return new Deployment(
+                target,
+                changed,
+                Stream.concat(reasons.stream(), Stream.of(reason)).toList());
+    }
+
+    private static String utilization(Cell cell) {
+        return cell.setup().args().value(ServerArgs.UTILIZATION).orElse("");
+    }
+}

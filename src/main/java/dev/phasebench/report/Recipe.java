@@ -1,0 +1,117 @@
+package dev.phasebench.report;
+
+import dev.phasebench.engine.Container;
+import dev.phasebench.engine.Starter;
+import dev.phasebench.plan.EngineSource;
+import dev.phasebench.plan.LaunchOptions;
+import dev.phasebench.plan.ServerArgs;
+import dev.phasebench.plan.Setup;
+import dev.phasebench.plan.Shell;
+import dev.phasebench.plan.Target;
+import dev.phasebench.result.Facts;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
+
+/**
+ * The command with which a user would serve a set-up.
+ *
+ * @param setup as it is launched, with its revisions pinned
+ * @param folder where the plan's relative paths start
+ * @param isLocal whether one of its references is a file or folder
+ * @param freshCache whether it is to compile into an empty cache of its own
+ */
+public record Recipe(
+        Setup setup,
+        LaunchOptions options,
+        String folder,
+        Predicate<String> isLocal,
+        Container.Devices devices,
+        boolean freshCache) {
+    private static final String WEIGHT_CACHE = "${home}/.cache/huggingface/hub";
+    private static final String COMPILE_CACHE = "${home}/.cache/phasebench/containers";
+
+    /** From a run's facts alone. */
+    static String of(Target target, Setup setup, Facts facts, String folder) {
+        return new Recipe(
+                        facts.pin(setup),
+                        target.options(),
+                        folder,
+                        facts.contents()::containsKey,
+                        Container.Devices.all(facts.gpus()),
+                        false)
+                .line();
+    }
+
+    /** One line for a POSIX shell. */
+    public String line() {
+        if (setup.engine().image() != null) {
+            Container container = container(setup.engine());
+            Stream<String> caches = container.mounts().stream()
+                    .filter(mount -> !mount.readOnly())
+                    .map(Container.Mount::source);
+            return Shell.line(
+                            Map.of(),
+                            Stream.concat(Stream.of("mkdir", "-p"), caches).toList()) + " && "
+                    + Shell.line(
+                            container.secretEnv(),
+                            Stream.concat(Stream.of(Container.PROGRAM), container.runWords(List.of()).stream())
+                                    .toList());
+        }
+        boolean ownCommand = setup.engine().kind() == EngineSource.Kind.COMMAND;
+        var words = new ArrayList<>((ownCommand ? setup.engine() : EngineSource.DEFAULT).words());
+        words.add(setup.model());
+        words.addAll(served().args().words());
+        boolean needsFolder = Stream.concat(
+                                setup.references().stream().filter(isLocal),
+                                words.stream().filter(word -> word.startsWith("./") || word.startsWith("../")))
+                        .anyMatch(Recipe::isRelative)
+                || (words.get(0).contains("/") && isRelative(words.get(0)));
+        Map<String, String> variables = variables();
+        variables.keySet().removeIf(name -> freshCache && name.equals("VLLM_CACHE_ROOT"));
+        return (needsFolder ? "cd " + Shell.word(folder) + " && " : "")
+                + (freshCache ? "VLLM_CACHE_ROOT=\"$(mktemp -d)\" " : "")
+                + Shell.line(variables, words);
+    }
+
+    /** The same server in a container of that engine, which must be an image. */
+    public Container container(EngineSource engine) {
+        Setup inside = served().withEngine(engine);
+        Starter.Listen listen = Starter.Listen.of(inside.args());
+        Map<String, String> variables = variables();
+        String weights = variables.getOrDefault(
+                "HF_HUB_CACHE", variables.containsKey("HF_HOME") ? variables.get("HF_HOME") + "/hub" : WEIGHT_CACHE);
+        return Container.of(
+                inside,
+                Stream.concat(Stream.of(setup.model()), listen.appliedTo(inside).words().stream())
+                        .toList(),
+                variables,
+                new Container.Surroundings(
+                        isRelative(weights) ? folder + "/" + weights : weights,
+                        freshCache ? null : COMPILE_CACHE,
+                        folder,
+                        isLocal,
+                        devices),
+                listen.published());
+    }
+
+    private Setup served() {
+        var flags = new HashMap<>(setup.args().withAll(options.servingArgs()).flags());
+        flags.keySet()
+                .removeIf(flag -> setup.engine().kind() == EngineSource.Kind.SIMULATED && flag.startsWith("sim-"));
+        return setup.withArgs(new ServerArgs(flags));
+    }
+
+    private Map<String, String> variables() {
+        var variables = new HashMap<>(setup.env());
+        variables.putAll(options.env());
+        return variables;
+    }
+
+    private static boolean isRelative(String path) {
+        return !path.startsWith("/") && !path.startsWith("${home}");
+    }
+}

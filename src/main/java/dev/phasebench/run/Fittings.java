@@ -1,0 +1,121 @@
+package dev.phasebench.run;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.phasebench.fit.Architecture;
+import dev.phasebench.fit.Calibration;
+import dev.phasebench.fit.Estimator;
+import dev.phasebench.fit.Fit;
+import dev.phasebench.hub.HubException;
+import dev.phasebench.phase.Campaign;
+import dev.phasebench.plan.Phase;
+import dev.phasebench.plan.Plan;
+import dev.phasebench.plan.ServerArgs;
+import dev.phasebench.plan.Setup;
+import dev.phasebench.plan.Target;
+import dev.phasebench.report.SetupText;
+import dev.phasebench.result.Attempt;
+import dev.phasebench.result.Launch;
+import dev.phasebench.result.Outcome;
+import dev.phasebench.result.Room;
+import dev.phasebench.rig.Gpus;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** Estimates for the launches of a run: those to come, and those that it has made. None ever cancels a launch. */
+public final class Fittings {
+    private Fittings() {}
+
+    /** One line for each launch that is due and may not fit. None if the GPUs' memory is unknown. */
+    public static List<String> warnings(Campaign campaign, Gpus gpus, Outlines outlines) {
+        var warnings = new LinkedHashSet<String>();
+        var longest = new LinkedHashMap<Map.Entry<Target, Setup>, Integer>();
+        campaign.cells()
+                .filter(cell ->
+                        cell.is(Outcome.State.PENDING) && campaign.scope().includes(cell.phase(), cell.target()))
+                .filter(cell -> cell.phase() != Phase.CONTEXT
+                        && !campaign.results().facts().simulates(cell.setup()))
+                .forEach(cell -> longest.merge(
+                        Map.entry(cell.target(), cell.setup()),
+                        cell.point().workload().longest(),
+                        Math::max));
+        longest.forEach((launch, tokens) -> gpus.first(launch.getValue().gpuCount())
+                .memoryMib()
+                .ifPresent(mib -> {
+                    Target target = launch.getKey();
+                    try {
+                        Fit fit = outlines.estimator(target, launch.getValue(), mib / 1024)
+                                .estimate(tokens);
+                        if (fit.verdict() != Fit.Verdict.FITS) {
+                            warnings.add(target.label() + " " + SetupText.label(target, launch.getValue())
+                                    + ", by estimate, " + (fit.verdict() == Fit.Verdict.TIGHT ? "is " : "")
+                                    + fit.verdict() + ": " + fit.reason());
+                        }
+                    } catch (HubException | Architecture.UnknownException e) {
+                        warnings.add(
+                                "there is no estimate of the memory for " + target.label() + ": " + e.getMessage());
+                    }
+                }));
+        return List.copyOf(warnings);
+    }
+
+    /**
+     * Each stored launch of a set-up that came up or ran out of memory, beside its estimate.
+     *
+     * @param otherwiseGib for launches that did not learn their GPUs' memory
+     */
+    public static List<Calibration> calibrate(
+            Plan plan, List<Attempt> attempts, @Nullable Double otherwiseGib, Outlines outlines) {
+        var byLaunch = new LinkedHashMap<String, Calibration>();
+        for (Attempt attempt : attempts) {
+            boolean telling = attempt.launch().kvCacheTokens() != null
+                    || attempt.failure()
+                            .filter(failure -> failure.cause().isLackOfMemory())
+                            .isPresent();
+            plan.targets().stream()
+                    .filter(target -> telling
+                            && target.model().equals(attempt.model())
+                            && target.variant().equals(attempt.variant()))
+                    .filter(target -> !attempt.facts().simulates(attempt.point().setup()))
+                    .forEach(target -> byLaunch.computeIfAbsent(
+                            attempt.launch().log(), log -> calibrate(target, attempt, otherwiseGib, outlines)));
+        }
+        return List.copyOf(byLaunch.values());
+    }
+
+    private static Calibration calibrate(
+            Target target, Attempt attempt, @Nullable Double otherwiseGib, Outlines outlines) {
+        Launch launch = attempt.launch();
+        Room room = requireNonNullElse(launch.room(), new Room(null, null, null, null, null));
+        Setup planned = attempt.facts().pin(attempt.point().setup());
+        Setup setup = room.maxModelLen() == null
+                ? planned
+                : planned.withArgs(planned.args().with(ServerArgs.MAX_MODEL_LEN, room.maxModelLen()));
+        Double gpuGib = room.gpuMib() == null ? otherwiseGib : Double.valueOf(room.gpuMib() / 1024);
+        var reported = new Calibration.Reported(
+                launch.kvCacheTokens() != null && launch.ready(),
+                room.weightsGib(),
+                room.kvCacheGib(),
+                launch.kvCacheTokens());
+        String label =
+                target.label() + " " + SetupText.label(target, attempt.point().setup());
+        if (gpuGib == null) {
+            return new Calibration(label, reported, null, null, "the GPU's memory is unknown; give --gpu-memory");
+        }
+        try {
+            Estimator estimator = outlines.estimator(target, setup, gpuGib);
+            Fit fit = estimator.estimate(1);
+            return new Calibration(
+                    label,
+                    reported,
+                    fit,
+                    room.kvCacheGib() == null ? null : estimator.tokensIn(room.kvCacheGib(), fit.context()),
+                    null);
+        } catch (HubException | Architecture.UnknownException e) {
+            return new Calibration(label, reported, null, null, e.getMessage());
+        }
+    }
+}

@@ -1,0 +1,96 @@
+package dev.phasebench.run;
+
+import dev.phasebench.fit.Architecture;
+import dev.phasebench.fit.Estimator;
+import dev.phasebench.hub.HubException;
+import dev.phasebench.hub.ModelOutline;
+import dev.phasebench.plan.JsonText;
+import dev.phasebench.plan.ModelRepo;
+import dev.phasebench.plan.PlanDocument;
+import dev.phasebench.plan.ServerArgs;
+import dev.phasebench.plan.Setup;
+import dev.phasebench.plan.Target;
+import dev.phasebench.result.Json;
+import java.nio.file.Files;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.ObjectNode;
+
+/**
+ * Finds what an estimate needs of a set-up's models, on the disk or the Hub. It asks for each once. Not thread-safe.
+ */
+public final class Outlines {
+    private final PlanDocument document;
+    private final HubAccess hub;
+    private final Map<String, ModelOutline> known = new HashMap<>();
+    private final Map<String, HubException> refused = new HashMap<>();
+    private @Nullable HubException outage;
+
+    public Outlines(PlanDocument document, HubAccess hub) {
+        this.document = document;
+        this.hub = hub;
+    }
+
+    public Estimator estimator(Target target, Setup setup, double gpuGib)
+            throws HubException, Architecture.UnknownException {
+        ServerArgs args = setup.args();
+        JsonNode overrides =
+                args.value("hf-overrides").flatMap(JsonText::parseObject).orElse(Json.MAPPER.createObjectNode());
+        Optional<String> drafter = args.drafter()
+                .filter(reference ->
+                        !reference.equals(setup.model()) && (reference.contains("/") || isLocal(reference)));
+        return new Estimator(
+                weigh(outline(target, setup.model(), args.value("revision")), overrides),
+                drafter.isEmpty()
+                        ? null
+                        : weigh(
+                                outline(target, drafter.get(), args.speculative("revision")),
+                                Json.MAPPER.createObjectNode()),
+                args,
+                gpuGib);
+    }
+
+    private static Estimator.Weighed weigh(ModelOutline outline, JsonNode overrides)
+            throws Architecture.UnknownException {
+        JsonNode config = outline.config() instanceof ObjectNode object
+                ? object.deepCopy().setAll((ObjectNode) overrides)
+                : outline.config();
+        Architecture shape = Architecture.of(config);
+        if (outline.weightBytes() == 0) {
+            throw new Architecture.UnknownException("it has no weights in safetensors or PyTorch files");
+        }
+        return new Estimator.Weighed(shape, outline.weightBytes());
+    }
+
+    private ModelOutline outline(Target target, String reference, Optional<String> revision) throws HubException {
+        if (isLocal(reference) || !ModelRepo.isHubId(reference)) {
+            return ModelOutline.inFolder(document.locate(reference));
+        }
+        var repo = new ModelRepo(reference, revision.orElse("main"), "auto");
+        ModelOutline outline = known.get(repo.key());
+        if (outline != null) {
+            return outline;
+        }
+        // A Hub that is down would make each model wait out its timeout.
+        HubException earlier = refused.getOrDefault(repo.key(), outage);
+        if (earlier != null) {
+            throw earlier;
+        }
+        try {
+            outline = ModelOutline.onHub(hub.forWeights(target), repo);
+            known.put(repo.key(), outline);
+            return outline;
+        } catch (HubException e) {
+            refused.put(repo.key(), e);
+            outage = e.kind() == HubException.Kind.PASSING ? e : null;
+            throw e;
+        }
+    }
+
+    private boolean isLocal(String reference) {
+        return Files.exists(document.locate(reference));
+    }
+}
