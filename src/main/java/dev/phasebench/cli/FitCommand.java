@@ -147,8 +147,8 @@ final class FitCommand implements Callable<Integer> {
             String why = String.valueOf(e.getMessage());
             print(
                     new Unknown("unknown", why),
-                    Units.oneLine(reference + ": unknown architecture, as " + why
-                                    + ". The context phase finds out by launching it.")
+                    Units.oneLine(reference + ": UNKNOWN. There is no estimate, as " + why
+                                    + ". The context phase finds out by launching.")
                             + "\n");
             return Exit.SOME_FAILED;
         } catch (HubException e) {

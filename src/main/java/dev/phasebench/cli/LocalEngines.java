@@ -58,6 +58,10 @@ final class LocalEngines {
         var simulator = new ArrayList<>(Host.javaCommand(Main.class));
         simulator.add("simulate");
         var executables = new Executables(errands, simulator, install);
+        if (gpus.ids().isEmpty()
+                && setups.stream().anyMatch(setup -> setup.engine().image() != null)) {
+            say.accept("warning: no GPU is visible here, so the container gets none. `bench doctor` may say why");
+        }
         setups.forEach(setup -> executables.provide(setup, log, say));
         return new Starter(
                 errands.document(),

@@ -1,6 +1,7 @@
 package dev.phasebench.cli;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toSet;
 
 import dev.phasebench.phase.Campaign;
 import dev.phasebench.phase.Deployment;
@@ -11,6 +12,7 @@ import dev.phasebench.plan.Phase;
 import dev.phasebench.plan.Plan;
 import dev.phasebench.plan.PlanDocument;
 import dev.phasebench.plan.PlanException;
+import dev.phasebench.plan.ServerArgs;
 import dev.phasebench.plan.Spelling;
 import dev.phasebench.plan.Target;
 import dev.phasebench.result.Facts;
@@ -22,7 +24,10 @@ import java.nio.file.Path;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
 import java.util.function.Function;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -36,6 +41,7 @@ record ServeChoice(PlanDocument document, Deployment deployment, Facts facts, Gp
     static ServeChoice of(
             Path source,
             List<String> edits,
+            ServerArgs overrides,
             Function<Plan, Model> pick,
             @Nullable String variant,
             Map<String, String> environment) {
@@ -68,14 +74,32 @@ record ServeChoice(PlanDocument document, Deployment deployment, Facts facts, Gp
         }
         Deployment deployment = Deployment.chosen(standing, variant)
                 .filter(winner -> isRun)
-                .orElseGet(() -> Deployment.planned(target, setup -> gpus.canGive(setup.gpuCount())))
-                .atProvenContext(standing);
+                .orElseGet(() -> Deployment.planned(target, setup -> gpus.canGive(setup.gpuCount())));
         Target same = edited.plan().targets().stream()
                 .filter(other -> other.label().equals(deployment.target().label()))
                 .findFirst()
                 .orElseThrow(() -> new PlanException(
                         "--set has renamed or removed " + deployment.target().label() + ". Leave that edit out."));
-        return new ServeChoice(edited, deployment.editedLike(same), stored.facts(), gpus);
+        Set<String> assigned = PlanDocument.flagsAssignedBy(edits);
+        Deployment wanted = deployment.editedLike(same, assigned).withFlags(overrides);
+        Set<String> chosen = Stream.concat(assigned.stream(), overrides.flags().keySet().stream())
+                .collect(toSet());
+        return new ServeChoice(
+                edited,
+                onTheseGpus(wanted, stored.facts(), gpus).orElseGet(() -> wanted.atProvenContext(standing, chosen)),
+                stored.facts(),
+                gpus);
+    }
+
+    /** Empty unless they are known to be others than the run's, on which no proof holds. */
+    private static Optional<Deployment> onTheseGpus(Deployment wanted, Facts facts, Gpus gpus) {
+        return facts.gpu(wanted.setup())
+                .filter(then -> facts.withGpus(gpus.models())
+                        .gpu(wanted.setup())
+                        .filter(now -> !now.equals(then))
+                        .isPresent())
+                .map(then ->
+                        wanted.with(wanted.setup(), "at the planned context, as the run was on another GPU: " + then));
     }
 
     private static Target variant(Model model, @Nullable String name) {

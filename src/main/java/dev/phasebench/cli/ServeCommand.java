@@ -96,17 +96,18 @@ final class ServeCommand implements Callable<Integer> {
         String[] name = rest.isEmpty() || rest.get(0).startsWith("-")
                 ? new String[0]
                 : rest.remove(0).split("::", 2);
+        ServerArgs overrides = overrides();
         ServeChoice choice = ServeChoice.of(
                 source,
                 gpus.isEmpty()
                         ? assignments
                         : Stream.concat(assignments.stream(), Stream.of("gpus=" + gpus))
                                 .toList(),
+                overrides,
                 plan -> ModelMenu.choose(plan, name.length == 0 ? null : name[0], ModelMenu.terminal(), err),
                 name.length == 2 ? name[1] : null,
                 environment);
         Deployment deployment = choice.deployment();
-        ServerArgs overrides = overrides();
         LaunchOptions planned = deployment.target().options();
         ServerArgs serving = planned.servingArgs().withAll(overrides);
         Starter.Listen listen = Starter.Listen.of(serving);
@@ -135,6 +136,14 @@ final class ServeCommand implements Callable<Integer> {
     private int print(ServeChoice choice, Setup setup, LaunchOptions options) {
         PlanDocument document = choice.document();
         Gpus own = choice.gpus().first(setup.gpuCount());
+        if (!choice.gpus().canGive(setup.gpuCount())) {
+            spec.commandLine()
+                    .getErr()
+                    .println("warning: it needs " + setup.gpuCount() + " GPUs, and there "
+                            + (own.ids().size() == 1
+                                    ? "is 1"
+                                    : "are " + own.ids().size()) + " here");
+        }
         boolean chosen = !document.plan().gpus().isEmpty();
         var env = new HashMap<>(options.env());
         if (chosen && setup.engine().image() == null && !"compose".equals(format)) {

@@ -12,7 +12,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * One GPU.
  *
- * @param reading {@code under load} if a load of ours kept it busy, and otherwise {@code idle}
+ * @param reading {@code under load} if a load of ours kept it busy, and otherwise {@code idle} or {@code no load of
+ *     ours}
  * @param gauges under load, the highest of each
  * @param processes each with whose it is
  */
@@ -27,7 +28,7 @@ public record GpuReport(
         List<String> throttles,
         List<String> processes) {
 
-    private static final String IDLE = "idle";
+    private static final String LOADED = "under load";
 
     /** A GPU that our load does not keep this busy is not the server's, or not worked enough to raise its link. */
     private static final double BUSY_PCT = 30;
@@ -47,7 +48,9 @@ public record GpuReport(
                 idle.uuid(),
                 idle.model(),
                 idle.driver(),
-                busy.isEmpty() ? IDLE : "under load",
+                !busy.isEmpty()
+                        ? LOADED
+                        : idle.get(Gauge.UTILIZATION_PCT).orElse(0.0) < BUSY_PCT ? "idle" : "no load of ours",
                 idle.sharedMemory(),
                 gauges,
                 readings.stream()
@@ -76,7 +79,7 @@ public record GpuReport(
             String link = name + "'s PCIe link is gen " + whole(Gauge.PCIE_GENERATION) + " x" + whole(Gauge.PCIE_WIDTH)
                     + " of gen " + whole(Gauge.PCIE_MAX_GENERATION) + " x" + whole(Gauge.PCIE_MAX_WIDTH);
             findings.add(
-                    reading.equals(IDLE)
+                    !reading.equals(LOADED)
                             ? Finding.Severity.NOTE.of(
                                     link + " at idle. Links slow down to save power, so that says nothing of it.",
                                     "To judge it, give --base-url of a server on this GPU.")

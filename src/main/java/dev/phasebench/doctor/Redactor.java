@@ -1,6 +1,7 @@
 package dev.phasebench.doctor;
 
 import dev.phasebench.plan.Secrets;
+import java.util.List;
 import java.util.function.UnaryOperator;
 import java.util.regex.Pattern;
 
@@ -14,13 +15,27 @@ public record Redactor(Secrets secrets, String host, boolean identifying) implem
     private static final Pattern ADDRESS =
             Pattern.compile("(?<![\\w.+-])(?!127\\.|0\\.0\\.0\\.0)(\\d{1,3}\\.){3}\\d{1,3}(?![\\w+-]|\\.\\d)");
 
-    /** The kernel's paths identify nobody. Of any other the last part stays, as it is often the model's name. */
-    private static final Pattern PATH = Pattern.compile("(?<![\\w:/.>~-])(?!/(?:dev|proc|sys|v1)/)"
-            + "(?:~|/[^\\s/'\",:)\\]]+)(?:/[^\\s/'\",:)\\]]+)*(/[^\\s/'\",:)\\]]+)");
+    private static final Pattern IPV6_ADDRESS =
+            Pattern.compile("(?<![\\w:])\\p{XDigit}{1,4}(?:(?::\\p{XDigit}{1,4}){7}|"
+                    + "(?::\\p{XDigit}{1,4})*::[\\p{XDigit}:]*)(?![\\w:])");
 
-    /** What vLLM prints of the arguments that it was started with. */
-    private static final Pattern KEY_IN_LOG = Pattern.compile(
-            "(?i)((?:api[-_]key|hf[-_]token)['\"]?[:= ]+)(\\[[^]]*]|'[^']*'|\"[^\"]*\"|(?<=[=:])[^\\s,]+)");
+    /** A host that is given as such, or the registry in the name of an image. */
+    private static final Pattern NAMED_HOST =
+            Pattern.compile("(?:(?<=host': '|host=|--host )(?!127\\.|0\\.0\\.0\\.0|localhost)[\\w.-]+"
+                    + "|^(?!docker\\.io/)[\\w-]+(?:\\.[\\w-]+)+(?::\\d+)?/\\S+(?=/\\S+$))");
+
+    /** A quoted path may have spaces. Of any path the last part stays, as it is often the model's name. */
+    private static final Pattern QUOTED_PATH = Pattern.compile("(?<=['\"])[~/][^'\"]*(/[^/'\"]+)(?=/?['\"])");
+
+    /** The kernel's paths identify nobody. */
+    private static final Pattern PATH =
+            Pattern.compile("(?:(?<=file://)|(?<![\\w/.>~-]))(?!/(?:dev/(?!shm)|proc/|sys/|v1/))"
+                    + "(?:~|/[^\\s/'\",:)\\]]+)(?:/[^\\s/'\",:)\\]]+)*(/[^\\s/'\",:)\\]]+)");
+
+    /** What vLLM prints of the arguments that it was started with, or a shell of its command. */
+    private static final Pattern KEY_IN_LOG =
+            Pattern.compile("(?i)((?:api[-_]key|hf[-_]token)['\"]? *[:=] *|--(?:api[-_]key|hf[-_]token) +)"
+                    + "(?!or )(\\[[^]]*]|'[^']*'|\"[^\"]*\"|[^\\s,]+)");
 
     @Override
     public String apply(String text) {
@@ -28,9 +43,18 @@ public record Redactor(Secrets secrets, String host, boolean identifying) implem
         if (identifying) {
             return safe;
         }
-        safe = PATH.matcher(secrets.anonymise(safe)).replaceAll("<path>$1");
-        safe = ADDRESS.matcher(URL_HOST.matcher(safe).replaceAll("<host>")).replaceAll("<host>");
-        return GPU_UUID.matcher(safe.replaceAll("(?i)(?<![\\w-])" + Pattern.quote(host) + "(?![\\w-])", "<host>"))
-                .replaceAll("$1-<uuid>");
+        safe = secrets.anonymise(safe);
+        for (Pattern path : List.of(QUOTED_PATH, PATH)) {
+            safe = path.matcher(safe).replaceAll("<path>$1");
+        }
+        for (Pattern name : List.of(
+                URL_HOST,
+                ADDRESS,
+                IPV6_ADDRESS,
+                NAMED_HOST,
+                Pattern.compile("(?i)(?<![\\w-])" + Pattern.quote(host) + "(?![\\w-])"))) {
+            safe = name.matcher(safe).replaceAll("<host>");
+        }
+        return GPU_UUID.matcher(safe).replaceAll("$1-<uuid>");
     }
 }

@@ -97,6 +97,7 @@ public record Container(
             @Nullable String published) {
         EngineSource.Image image = requireNonNull(setup.engine().image());
         var env = new TreeMap<>(variables);
+        List<String> options = withoutSecrets(image.options(), env);
         var mounts = new ArrayList<>(List.of(new Mount(host.weightCache, host.weightCache, false)));
         env.put("HF_HUB_CACHE", host.weightCache);
         if (host.compileCache != null) {
@@ -121,7 +122,30 @@ public record Container(
                 workingFolder,
                 host.devices,
                 published,
-                image.options());
+                options);
+    }
+
+    /** Moves each {@code -e NAME=secret} into {@code env}, from where it does not reach the command line. */
+    private static List<String> withoutSecrets(List<String> options, Map<String, String> env) {
+        var rest = new ArrayList<String>();
+        for (String word : options) {
+            boolean follows = !rest.isEmpty() && rest.get(rest.size() - 1).matches("-e|--env");
+            String[] pair = word.replaceFirst("^--env=", "").split("=", 2);
+            if ((follows || word.startsWith("--env=")) && pair.length == 2 && Secrets.holdsPlaceholder(pair[1])) {
+                env.put(pair[0], pair[1]);
+                rest.subList(rest.size() - (follows ? 1 : 0), rest.size()).clear();
+            } else {
+                rest.add(word);
+            }
+        }
+        return rest;
+    }
+
+    /** The variables that a printed command takes from its user's shell, if they are set there. */
+    public List<String> keysFromShell() {
+        return Stream.of(ServerCommand.API_KEY, "HF_TOKEN")
+                .filter(name -> !env.containsKey(name))
+                .toList();
     }
 
     private static boolean isAbsolute(String path) {

@@ -40,6 +40,9 @@ public final class Foreground {
             starter.refusal(setup, command).ifPresent(refusal -> {
                 throw new PlanException(refusal.describe());
             });
+            new GpuGuard(stop, Duration.ZERO)
+                    .awaitFree(starter.gpusOf(setup), lines)
+                    .ifPresent(warning -> lines.accept("warning: " + warning));
             lines.accept("$ " + Shell.line(setup.env(), command.shown()));
             var output = new ServerLog();
             var said = new HashSet<Warning>();

@@ -68,7 +68,8 @@ public final class Starter {
         }
 
         public String published() {
-            return (host.contains(":") ? "[" + host + "]" : host) + ":" + port + ":" + port;
+            return (host.contains(":") ? "[" + host + "]" : host.equals("localhost") ? "127.0.0.1" : host) + ":" + port
+                    + ":" + port;
         }
     }
 

@@ -62,9 +62,9 @@ public final class Estimator {
         Judgement judgement =
                 judge(free, kvBytes, context, Math.min(context, requireNonNullElse(usualTokens, context)));
         var caveats = new ArrayList<>(model.shape.caveats());
-        if (context > limit) {
-            caveats.add("vLLM refuses a context over the model's own " + limit + ", unless its RoPE is scaled");
-        }
+        Stream.of("cpu-offload-gb", "enable-lora", "enable-expert-parallel", "decode-context-parallel-size")
+                .filter(args::has)
+                .forEach(flag -> caveats.add(flag + " changes the memory in a way that is not modelled"));
         return new Fit(
                 judgement.verdict,
                 judgement.reason,
@@ -94,6 +94,12 @@ public final class Estimator {
                     Fit.Verdict.DOES_NOT_FIT,
                     "its " + model.shape.queryHeads() + " heads cannot be shared among " + serving.tensorParallel()
                             + " GPUs");
+        }
+        if (context > requireNonNullElse(model.shape.maxPositions(), context)) {
+            return new Judgement(
+                    Fit.Verdict.DOES_NOT_FIT,
+                    "vLLM refuses a context over the model's own " + model.shape.maxPositions()
+                            + ", unless its RoPE is scaled");
         }
         double neededGib = cache.bytesFor(context) / GIB;
         double spareGib = freeGib - (serving.pinnedKvBytes() == null ? neededGib : kvBytes / GIB);

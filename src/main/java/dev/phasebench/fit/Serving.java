@@ -37,6 +37,11 @@ record Serving(
     static Serving of(ServerArgs args, double gpuGib) throws Architecture.UnknownException {
         int tensorParallel = args.count(ServerArgs.TENSOR_PARALLEL).orElse(1);
         int modelBytes = args.value("dtype").orElse("auto").matches("float(32)?") ? 4 : 2;
+        double utilization =
+                args.value(ServerArgs.UTILIZATION).flatMap(Serving::size).orElse(DEFAULT_UTILIZATION);
+        if (utilization > 1) {
+            throw new Architecture.UnknownException("gpu-memory-utilization is a share, of at most 1");
+        }
         return new Serving(
                 tensorParallel,
                 tensorParallel * args.count("pipeline-parallel-size").orElse(1),
@@ -48,7 +53,7 @@ record Serving(
                 args.count("block-size").orElse(16),
                 modelBytes,
                 kvBytes(args.value("kv-cache-dtype").orElse("auto"), modelBytes),
-                args.value(ServerArgs.UTILIZATION).flatMap(Serving::size).orElse(DEFAULT_UTILIZATION),
+                utilization,
                 args.value("kv-cache-memory-bytes").flatMap(Serving::size).orElse(null),
                 !args.has("no-enable-prefix-caching"),
                 !args.has("enforce-eager"));

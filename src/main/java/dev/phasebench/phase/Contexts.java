@@ -7,12 +7,17 @@ import dev.phasebench.plan.ServerArgs;
 import dev.phasebench.plan.Setup;
 import dev.phasebench.plan.Workload;
 import dev.phasebench.result.Attempt;
+import dev.phasebench.result.Cause;
+import dev.phasebench.result.Failure;
 import dev.phasebench.result.Outcome;
 import dev.phasebench.result.Point;
 import dev.phasebench.result.Room;
+import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Predicate;
+import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -28,7 +33,11 @@ final class Contexts {
     private static final double STEP_DOWN = 0.8;
 
     private static final double CLOSE_ENOUGH = 1.05;
-    private static final int MAX_PROBES = 8;
+    private static final int MAX_PROBES = 10;
+
+    /** Stands for the model's own limit, if the launch that tried it did not say what that is. */
+    private static final int UNKNOWN_LIMIT = 1 << 20;
+
     private static final Workload FILLING =
             new Workload(Workload.Prompts.TEXT, null, null, null, null, null, Workload.Api.COMPLETIONS, null);
 
@@ -57,9 +66,18 @@ final class Contexts {
                 }
             }
         }
-        List<Cell> all = setups.stream()
-                .map(setup -> new Contexts(cells, setup).search())
-                .toList();
+        var all = new ArrayList<Cell>();
+        for (Setup setup : setups) {
+            Cell cell = new Contexts(cells, setup).search();
+            boolean hopeless = cell.is(Outcome.State.PENDING) && all.stream().anyMatch(other -> rulesOut(other, setup));
+            all.add(
+                    hopeless
+                            ? cells.skipped(
+                                    Phase.CONTEXT,
+                                    cell.point(),
+                                    "not launched: memory ran out already with no more sequences")
+                            : cell);
+        }
         List<Choice> choices = all.stream()
                 .filter(cell -> cell.is(Outcome.State.OK))
                 .map(cell -> new Choice(
@@ -79,6 +97,25 @@ final class Contexts {
 
     static int size(Loads loads) {
         return loads.contextGrid().size();
+    }
+
+    /** A lower utilisation can cure a lack of memory beside the cache, but never a cache that is too small. */
+    private static boolean rulesOut(Cell other, Setup setup) {
+        UnaryOperator<Setup> bare = own -> own.withArgs(own.args()
+                .without(ServerArgs.MAX_MODEL_LEN)
+                .without(ServerArgs.MAX_NUM_SEQS)
+                .without(ServerArgs.UTILIZATION));
+        int order = setup.args()
+                .value(ServerArgs.UTILIZATION)
+                .orElse("")
+                .compareTo(other.setup().args().value(ServerArgs.UTILIZATION).orElse(""));
+        return other.failure()
+                        .map(Failure::cause)
+                        .filter(cause -> cause.isLackOfMemory()
+                                && (order == 0 || (order < 0 && cause == Cause.KV_CACHE_TOO_SMALL)))
+                        .isPresent()
+                && setup.maxNumSeqs() >= other.setup().maxNumSeqs()
+                && bare.apply(setup).equals(bare.apply(other.setup()));
     }
 
     /** It starts with no length at all, which vLLM takes for the model's own limit. */
@@ -117,11 +154,14 @@ final class Contexts {
             return suggested;
         }
         boolean cameUp = attempt.filter(failed -> failed.launch().ready()).isPresent();
+        // Once a shorter one has launched, only its length can be what vLLM refuses.
+        Predicate<Cause> ofLength =
+                cause -> cameUp || cause.isLackOfMemory() || (proven != null && cause == Cause.BAD_FLAG);
         if (!probe.is(Outcome.State.FAILED)
-                || !(cameUp || probe.failure().orElseThrow().cause().isLackOfMemory())) {
+                || !ofLength.test(probe.failure().orElseThrow().cause())) {
             return Optional.empty();
         }
-        ceiling = tried.map(length -> length - 1).orElse(ceiling);
+        ceiling = tried.orElse(UNKNOWN_LIMIT) - 1;
         if (proven != null) {
             return between();
         }

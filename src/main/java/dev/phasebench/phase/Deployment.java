@@ -10,6 +10,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -20,6 +21,16 @@ import org.jspecify.annotations.Nullable;
  * @param reasons how it was arrived at, for the user
  */
 public record Deployment(Target target, Setup setup, List<String> reasons) {
+    /** A proof holds for no other value of these. */
+    private static final List<String> MEMORY_FLAGS = List.of(
+            ServerArgs.UTILIZATION,
+            ServerArgs.MAX_BATCHED_TOKENS,
+            ServerArgs.SPECULATIVE_CONFIG,
+            "kv-cache-dtype",
+            "kv-cache-memory-bytes",
+            "dtype",
+            "quantization");
+
     /** The model's winner, or with {@code variant} that variant's best. Empty if there is none yet. */
     public static Optional<Deployment> chosen(Standing standing, @Nullable String variant) {
         Choice.Kind kind = variant == null ? Choice.Kind.WINNER : Choice.Kind.BEST;
@@ -47,43 +58,60 @@ public record Deployment(Target target, Setup setup, List<String> reasons) {
 
     /**
      * At the longest context that was proven with at least its sequences, and the lowest utilisation that gave that.
+     *
+     * @param chosen the flags that the user has set for this launch, which stay
      */
-    public Deployment atProvenContext(Standing standing) {
+    public Deployment atProvenContext(Standing standing, Set<String> chosen) {
         List<Cell> proven = standing.cells()
                 .filter(cell -> cell.phase() == Phase.CONTEXT
                         && cell.is(Outcome.State.OK)
                         && cell.context().isPresent())
-                .filter(cell -> cell.target().label().equals(target.label())
-                        && cell.setup().tensorParallel() == setup.tensorParallel())
+                .filter(cell ->
+                        cell.target().label().equals(target.label()) && !chosen.contains(ServerArgs.MAX_MODEL_LEN))
                 .toList();
         return proven.stream()
-                .filter(cell -> cell.setup().maxNumSeqs() >= setup.maxNumSeqs())
+                .filter(cell -> cell.setup().maxNumSeqs() >= setup.maxNumSeqs()
+                        && cell.setup().tensorParallel() == setup.tensorParallel())
+                .filter(cell -> MEMORY_FLAGS.stream()
+                        .filter(chosen::contains)
+                        .allMatch(flag -> cell.setup()
+                                .args()
+                                .value(flag)
+                                .equals(setup.args().value(flag))))
                 .max(Comparator.comparing((Cell cell) -> cell.context().orElseThrow())
                         .thenComparing(Deployment::utilization, Comparator.reverseOrder()))
                 .map(cell -> {
-                    ServerArgs longer = setup.args()
-                            .with(ServerArgs.MAX_MODEL_LEN, cell.context().orElseThrow());
                     // The grid may have varied further flags, without which the proof would not hold.
+                    ServerArgs proof = Stream.concat(chosen.stream(), Stream.of(ServerArgs.MAX_NUM_SEQS))
+                            .reduce(cell.setup().args(), ServerArgs::without, (one, other) -> one)
+                            .with(ServerArgs.MAX_MODEL_LEN, cell.context().orElseThrow());
                     return with(
-                            setup.withArgs(longer.withAll(cell.setup().args().without(ServerArgs.MAX_NUM_SEQS))),
+                            setup.withArgs(setup.args().withAll(proof)),
                             "at the proven context of " + cell.context().orElseThrow());
                 })
                 .orElse(
                         proven.isEmpty()
                                 ? this
-                                : with(
-                                        setup,
-                                        "at the planned context, as none was proven with " + setup.maxNumSeqs()
-                                                + " sequences"));
+                                : with(setup, "at the planned context, as none was proven for these flags"));
     }
 
-    /** With whatever differs between this target and its {@code edited} self. */
-    public Deployment editedLike(Target edited) {
+    public Deployment withFlags(ServerArgs overrides) {
+        return new Deployment(target, setup.withArgs(setup.args().withAll(overrides)), reasons);
+    }
+
+    /**
+     * With whatever differs between this target and its {@code edited} self, and with the flags that were {@code
+     * assigned}.
+     */
+    public Deployment editedLike(Target edited, Set<String> assigned) {
         Setup before = target.setups().get(0);
         Setup after = edited.setups().get(0);
         var flags = new HashMap<>(setup.args().flags());
         var env = new HashMap<>(setup.env());
         applyChanges(before.args().flags(), after.args().flags(), flags);
+        after.args().flags().entrySet().stream()
+                .filter(flag -> assigned.contains(flag.getKey()))
+                .forEach(flag -> flags.put(flag.getKey(), flag.getValue()));
         applyChanges(before.env(), after.env(), env);
         return new Deployment(edited, new Setup(after.engine(), after.model(), new ServerArgs(flags), env), reasons);
     }
@@ -95,7 +123,7 @@ public record Deployment(Target target, Setup setup, List<String> reasons) {
                 .forEach(entry -> own.put(entry.getKey(), entry.getValue()));
     }
 
-    private Deployment with(Setup changed, String reason) {
+    public Deployment with(Setup changed, String reason) {
         return new Deployment(
                 target,
                 changed,

@@ -10,6 +10,7 @@ import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /** One {@code --set key.path=value}. A step in brackets finds a list entry by name or position, or any map key. */
 record Assignment(String path, List<String> steps, Node value) {
@@ -29,6 +30,13 @@ record Assignment(String path, List<String> steps, Node value) {
         Node value = YamlReader.read(text.substring(end + 1), problems);
         problems.throwIfAny();
         return new Assignment(path, steps, withoutLines(value));
+    }
+
+    Stream<String> flags() {
+        int args = steps.lastIndexOf("args");
+        Stream<String> below = value instanceof Node.Mapping map ? map.entries().keySet().stream() : Stream.empty();
+        return (args < 0 ? Stream.<String>empty() : args == steps.size() - 1 ? below : Stream.of(steps.get(args + 1)))
+                .map(Flags::name);
     }
 
     Node applyTo(Node root) {

@@ -28,11 +28,15 @@ public record LocalModels(Path folder) {
                         .normalize()));
     }
 
-    /** Looks by the model's name, its full id, and the id's last part, each in any letter case. */
+    /**
+     * Looks by the model's name, its full id, and the id's last part, each in any letter case. A folder with no file
+     * may be an organisation's, and comes last.
+     */
     public Optional<Path> find(String name, String id) {
         return Stream.of(name, id, PlanReader.defaultModelName(id))
                 .flatMap(candidate -> below(candidate).stream())
-                .findFirst();
+                .min(Comparator.comparing(path ->
+                        requireNonNullElse(path.toFile().listFiles(File::isFile), new File[0]).length == 0));
     }
 
     /** For a message about a miss. */

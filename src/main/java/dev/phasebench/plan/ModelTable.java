@@ -137,7 +137,9 @@ public final class ModelTable {
     private Map<String, String> env(Field field) {
         var env = new LinkedHashMap<String, String>();
         field.entries().forEach((name, value) -> {
-            if (value.hasValue() && value.node() instanceof Node.Scalar scalar) {
+            if (name.endsWith("_VISIBLE_DEVICES")) {
+                notes.accept(value.path() + " is left out. Choose GPUs with --gpus, or with the plan's gpus key");
+            } else if (value.hasValue() && value.node() instanceof Node.Scalar scalar) {
                 boolean secret = Secrets.isSecret(name, scalar.text())
                         && scalar.text().length() >= Secrets.MIN_LENGTH
                         && scalar.asBoolean().isEmpty();

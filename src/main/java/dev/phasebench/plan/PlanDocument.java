@@ -1,12 +1,14 @@
 package dev.phasebench.plan;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toSet;
 
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -62,6 +64,14 @@ public record PlanDocument(Plan plan, StoredPlan stored, Path folder, Secrets se
     /** Where a path of the plan's leads. */
     public Path locate(String reference) {
         return folder.resolve(secrets.fillHome(reference));
+    }
+
+    /** The flags of vLLM's that these {@code key.path=value} set, each in its one spelling. */
+    public static Set<String> flagsAssignedBy(List<String> assignments) {
+        return assignments.stream()
+                .map(Assignment::parse)
+                .flatMap(Assignment::flags)
+                .collect(toSet());
     }
 
     /** This document, with one more secret to keep out of everything. */

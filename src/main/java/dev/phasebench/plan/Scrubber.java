@@ -14,6 +14,7 @@ final class Scrubber {
     private static final Set<String> LAUNCH_KEYS =
             Set.of("model", "args", "env", "command", "install", "grid", "prompts", "extra_body", "container_args");
 
+    private static final String DOCKER_VARIABLE = "--env=";
     private static final Pattern VARIABLE = Pattern.compile("\\$\\{([A-Z_][A-Z0-9_]*)}");
     private static final Pattern NAMED_WORD = Pattern.compile("(-{0,2}[\\w-]+)=(.+)", Pattern.DOTALL);
 
@@ -77,6 +78,10 @@ final class Scrubber {
         boolean isSwitch = scalar.asBoolean().isPresent() || text.matches("[01]?");
         if (Secrets.isSecret(key, text) && !isSwitch) {
             return placeholder(key, text);
+        }
+        if (text.startsWith(DOCKER_VARIABLE)) {
+            return DOCKER_VARIABLE
+                    + scrubText(new Node.Scalar(text.substring(DOCKER_VARIABLE.length()), true, scalar.line()), key);
         }
         Matcher named = NAMED_WORD.matcher(text);
         if (named.matches() && Secrets.isSecret(named.group(1), named.group(2))) {

@@ -62,7 +62,16 @@ public final class ComposeFile {
 
     /** Throws {@link PlanException} for one of the plan's own options that has no key here. */
     public static String of(Container container) {
-        return YamlWriter.write(Map.of("services", Map.of("vllm", new ComposeFile().describe(container))));
+        var file = new ComposeFile();
+        var document = new LinkedHashMap<String, Object>(Map.of("services", Map.of("vllm", file.describe(container))));
+        // A volume that has a name, rather than a path, has to be declared.
+        var named = new TreeMap<String, Object>();
+        file.lists.getOrDefault("volumes", List.of()).stream()
+                .filter(volume -> volume instanceof String words && words.matches("\\w[\\w.-]*:.*"))
+                .map(volume -> volume.toString().split(":", 2)[0])
+                .forEach(name -> named.put(name, Map.of("name", name)));
+        document.putAll(named.isEmpty() ? Map.of() : Map.of("volumes", named));
+        return YamlWriter.write(document);
     }
 
     private Map<String, Object> describe(Container container) {
@@ -74,9 +83,7 @@ public final class ComposeFile {
         container.arguments().forEach(word -> add("command", text(word)));
         Optional.ofNullable(container.published()).ifPresent(ports -> add("ports", text(ports)));
         container.env().forEach((name, value) -> add("environment", name + "=" + text(value)));
-        if (!container.env().containsKey("HF_TOKEN")) {
-            add("environment", "HF_TOKEN");
-        }
+        container.keysFromShell().forEach(name -> add("environment", name));
         container
                 .mounts()
                 .forEach(mount -> add(

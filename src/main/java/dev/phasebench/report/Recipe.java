@@ -11,7 +11,6 @@ import dev.phasebench.plan.Target;
 import dev.phasebench.result.Facts;
 import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.List;
 import java.util.Map;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
@@ -58,7 +57,13 @@ public record Recipe(
                             Stream.concat(Stream.of("mkdir", "-p"), caches).toList()) + " && "
                     + Shell.line(
                             container.secretEnv(),
-                            Stream.concat(Stream.of(Container.PROGRAM), container.runWords(List.of()).stream())
+                            Stream.concat(
+                                            Stream.of(Container.PROGRAM),
+                                            container
+                                                    .runWords(container.keysFromShell().stream()
+                                                            .map("--env="::concat)
+                                                            .toList())
+                                                    .stream())
                                     .toList());
         }
         boolean ownCommand = setup.engine().kind() == EngineSource.Kind.COMMAND;

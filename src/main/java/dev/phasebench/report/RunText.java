@@ -199,6 +199,7 @@ public final class RunText {
             campaign.standings().stream()
                     .filter(standing -> standing.model().name().equals(model.model()))
                     .flatMap(standing -> standing.choices().stream())
+                    .filter(choice -> choice.kind() == Choice.Kind.KEPT)
                     .map(Choice::chosen)
                     .forEach(cell -> lines.add(
                             "  kept " + cell.target().variant() + " " + SetupText.label(cell.target(), cell.setup())

@@ -30,7 +30,7 @@ import org.junit.jupiter.api.io.TempDir;
  * <p>Properties: {@code clients} (a pattern), {@code rounds}, {@code streams} and {@code turns}.
  */
 class ClientsBenchmark {
-    private static final String TOKENIZER = "HuggingFaceTB/SmolLM2-135M-Instruct";
+    private static final String TOKENIZER_IN_CACHE = "models--HuggingFaceTB--SmolLM2-135M-Instruct";
 
     private final int streams = Integer.getInteger("streams", 256);
     private final int turns = Integer.getInteger("turns", 3);
@@ -71,7 +71,7 @@ class ClientsBenchmark {
         int requests = streams * turnsWanted;
         Path own = Files.createTempDirectory(folder, "client");
         var command = new ArrayList<>(List.of("taskset", "-c", "0"));
-        command.addAll(client.command(port, TOKENIZER, streams, requests));
+        command.addAll(client.command(port, tokenizer(), streams, requests));
         var builder = new ProcessBuilder(command)
                 .directory(own.toFile())
                 .redirectErrorStream(true)
@@ -103,6 +103,13 @@ class ClientsBenchmark {
                 ttftMs[0] - truth.medianTtftMs(),
                 ttftMs[1] - truth.p99TtftMs(),
                 100 * (truth.seconds() / idealS - 1));
+    }
+
+    /** As a folder, since evalscope would look for an id on another hub. */
+    private static String tokenizer() {
+        Path snapshots = new HubSettings(System.getenv()).cache().resolve(TOKENIZER_IN_CACHE + "/snapshots");
+        File[] found = snapshots.toFile().listFiles();
+        return (found == null ? snapshots : found[0].toPath()).toString();
     }
 
     /** The server's next line, unless the client fails first. */

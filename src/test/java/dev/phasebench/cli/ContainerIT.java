@@ -14,7 +14,8 @@ import org.junit.jupiter.api.extension.RegisterExtension;
 /** No container engine is used: docker is a script, whose containers are processes that outlive their client. */
 class ContainerIT {
     private static final String PLAN = Sandbox.SMALL_PLAN.replace("simulated: true, args: {max-num-seqs: 8}", """
-            image: example/vllm:1, command: [vllm, serve], container_args: [-v, "/data:/data"], env: {PLAIN: a$b},
+            image: example/vllm:1, command: [vllm, serve], container_args: [-v, "/data:/data", -e, MY_KEY=made-up-too],
+              env: {PLAIN: a$b},
               args: {max-num-seqs: 2, api-key: made-up-key}""");
 
     private static final String DOCKER = """

@@ -41,6 +41,10 @@ class ServeIT {
                         "context.grid={max-num-seqs: 2, gpu-memory-utilization: 0.9}")
                 .exits(0);
         assertThat(search.out()).containsPattern("m::base +1 +2 +0.9 +5000 ");
+        assertThat(box.bench("serve", "run", "--print", "--max-num-seqs", "64")
+                        .exits(0)
+                        .out())
+                .contains("--max-model-len 100 ");
         int port;
         try (var free = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
             port = free.getLocalPort();

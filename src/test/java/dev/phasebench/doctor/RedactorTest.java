@@ -19,6 +19,10 @@ class RedactorTest {
             tcp://10.1.2.3:5 http://gpu.acme.example/v1       | tcp://<host>:5 http://<host>/v1
             'api_key': ['from-a-log'], rank at 192.168.0.9.   | 'api_key': ***, rank at <host>.
             GPU-1a2b3c4d-0000-1111-2222-333344445555          | GPU-<uuid>
+            --api-key from-a-log --host gpu7.acme.example     | --api-key *** --host <host>
+            '/srv/Acme Corp/llm' file:///mnt/a/x :/mnt/a/z    | '<path>/llm' file://<path>/x :<path>/z
+            at 10:00:01 on fd12:3456:789a::7, VLLM::Worker    | at 10:00:01 on <host>, VLLM::Worker
+            registry.acme.example/maria2/vllm:1               | <host>/vllm:1
             /dev/kfd Qwen/Qwen3 5.15.167.4-x http://127.0.0.1 | /dev/kfd Qwen/Qwen3 5.15.167.4-x http://127.0.0.1
             """)
     void whatIdentifiesGoesAndWhatDiagnosesStays(String text, String redacted) {

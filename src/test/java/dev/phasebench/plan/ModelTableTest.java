@@ -22,7 +22,8 @@ class ModelTableTest {
                "Small: yes": {"hf_model_id": "Org/Tiny-1B", "ctx": "1024", "valid_tp": [1, "2"], "max_num_seqs": "16",
                               "max_tokens": "32768", "gpu_util": "0.95", "trust_remote": true, "enforce_eager": "false",
                               "env": {"VLLM_USE_TRITON_AWQ": 1, "HF_TOKEN": "made-up-token"}, "colour": "red",
-                              "tool_call_parser": "hermes", "enable_auto_tool_choice": true, "served_model_name": "1.10"},
+                              "tool_call_parser": "hermes", "enable_auto_tool_choice": true,
+                              "served_model_name": "1.10"},
                "Org/Big-70B": {}}}""";
 
     private final List<String> notes = new ArrayList<>();

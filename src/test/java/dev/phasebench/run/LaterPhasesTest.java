@@ -136,7 +136,7 @@ class LaterPhasesTest {
                         PLAN,
                         engine -> engine.launchFault = setup -> Cause.OUT_OF_MEMORY,
                         "phases=[context]",
-                        "context.grid={max-num-seqs: 1}"))
+                        "context.grid={max-num-seqs: [1, 8]}"))
                 .isEqualTo(Run.Ending.SOME_FAILED);
         assertThat(run.engine.launches).extracting(LaterPhasesTest::context).containsExactly(262_144, 2048);
     }
