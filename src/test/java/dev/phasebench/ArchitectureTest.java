@@ -28,7 +28,7 @@ class ArchitectureTest {
             "report",
             "phase fit",
             "store hub",
-            "engine rig",
+            "engine probe rig",
             "load workload",
             "openai",
             "result plan",

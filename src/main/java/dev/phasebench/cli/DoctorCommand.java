@@ -56,6 +56,11 @@ final class DoctorCommand implements Callable<Integer> {
             description = "Keep paths, host, user and GPU UUIDs. Tokens and keys are hidden all the same.")
     private boolean identifying;
 
+    @Option(
+            names = "--full",
+            description = "Also run single, soak and verify --stress on the server, which takes many minutes.")
+    private boolean full;
+
     @Option(names = "--json", description = "Print the report as JSON, not Markdown.")
     private boolean json;
 
@@ -69,7 +74,8 @@ final class DoctorCommand implements Callable<Integer> {
                                 ServerOptions.at(url, key(inside, environment)).address(environment)),
                 Optional.of(Given.time("--load-time", loadTime)).filter(time -> !time.isZero()),
                 Optional.ofNullable(container),
-                Optional.ofNullable(log).map(DoctorCommand::read));
+                Optional.ofNullable(log).map(DoctorCommand::read),
+                full ? Optional.of(spec.commandLine().getErr()::println) : Optional.empty());
         Secrets secrets = baseUrl == null
                 ? Secrets.of(environment)
                 : ServerOptions.at(baseUrl, null).secrets(environment);

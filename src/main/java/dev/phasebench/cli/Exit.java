@@ -7,6 +7,9 @@ final class Exit {
     static final int BAD_INPUT = 2;
     static final int SURROUNDINGS = 3;
 
+    /** No check failed, but too little could be checked to pass. */
+    static final int INCONCLUSIVE = 4;
+
     /** A fault in bench itself, by the convention of sysexits.h. */
     static final int BUG = 70;
 

@@ -1,6 +1,7 @@
 package dev.phasebench.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
 
 import dev.phasebench.plan.PlanException;
 import dev.phasebench.plan.Secrets;
@@ -12,6 +13,7 @@ import java.io.FileOutputStream;
 import java.io.PrintWriter;
 import java.io.StringWriter;
 import java.nio.file.InvalidPathException;
+import java.util.List;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 
@@ -24,22 +26,25 @@ import picocli.CommandLine.Command;
         versionProvider = Main.Version.class,
         usageHelpAutoWidth = true,
         sortOptions = false,
-        sortSynopsis = false,
-        subcommands = {
+        sortSynopsis = false)
+public final class Main {
+    private static final List<Class<?>> COMMANDS = List.of(
             OrchestrateCommand.class,
             InitCommand.class,
             StatusCommand.class,
             StopCommand.class,
+            ServeCommand.class,
             PushCommand.class,
             PullCommand.class,
             LoadCommand.class,
-            ServeCommand.class,
+            SingleCommand.class,
+            VerifyCommand.class,
+            SoakCommand.class,
             DoctorCommand.class,
             FitCommand.class,
             SimulateCommand.class,
-            CompletionCommand.class
-        })
-public final class Main {
+            CompletionCommand.class);
+
     private Main() {}
 
     public static void main(String[] args) {
@@ -53,8 +58,17 @@ public final class Main {
     }
 
     static int run(String[] args, PrintWriter out, PrintWriter err) {
-        return new CommandLine(new Main())
-                .setOut(out)
+        var bench = new CommandLine(new Main());
+        // Reading every command's options takes a third of a second, and only help and completion need them all.
+        List<Class<?>> named = COMMANDS.stream()
+                .filter(command -> command != CompletionCommand.class
+                        && args.length > 0
+                        && requireNonNull(command.getAnnotation(Command.class))
+                                .name()
+                                .equals(args[0]))
+                .toList();
+        (named.isEmpty() ? COMMANDS : named).forEach(bench::addSubcommand);
+        return bench.setOut(out)
                 .setErr(err)
                 .setExpandAtFiles(false)
                 .setPosixClusteredShortOptionsAllowed(false)

@@ -1,6 +1,7 @@
 package dev.phasebench.doctor;
 
 import dev.phasebench.hub.HubCheck;
+import dev.phasebench.result.Examination;
 import dev.phasebench.rig.Topology;
 import java.util.List;
 import java.util.Map;
@@ -25,7 +26,8 @@ public record Diagnosis(
         Map<String, String> engine,
         @Nullable ServerReport server,
         HubCheck hub,
-        @Nullable LogReport log) {
+        @Nullable LogReport log,
+        List<Examination> probes) {
 
     /** A running server. {@code load} says what was put on it to read the GPUs by. */
     public record ServerReport(

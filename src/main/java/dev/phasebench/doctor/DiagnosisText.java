@@ -3,6 +3,9 @@ package dev.phasebench.doctor;
 import static java.util.stream.Collectors.joining;
 
 import dev.phasebench.plan.JsonText;
+import dev.phasebench.report.ExaminationText;
+import dev.phasebench.report.Table;
+import dev.phasebench.result.Examination;
 import dev.phasebench.result.Json;
 import dev.phasebench.result.Units;
 import java.util.ArrayList;
@@ -73,6 +76,13 @@ public final class DiagnosisText {
                 lines.add(content.isString() ? cell(content) : "None found.");
             }
         }
+        tree.path("probes")
+                .forEach(probe -> lines.addAll(List.of(
+                        "",
+                        "## " + label(probe.path("probe").asString()),
+                        "",
+                        ExaminationText.of(Json.MAPPER.treeToValue(probe, Examination.class), true)
+                                .stripTrailing())));
         return String.join("\n", lines) + "\n";
     }
 
@@ -117,7 +127,6 @@ public final class DiagnosisText {
         }
         return value.isFloatingPointNumber()
                 ? Units.exact(Math.round(10 * value.doubleValue()) / 10.0)
-                // Text stays text: nothing in it may start a link, a tag, a mention or another cell.
-                : Units.oneLine(value.asString("")).replaceAll("[\\\\|<\\[*@]", "\\\\$0");
+                : Table.escaped(value.asString(""));
     }
 }

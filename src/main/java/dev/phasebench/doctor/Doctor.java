@@ -1,10 +1,17 @@
 package dev.phasebench.doctor;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.phasebench.engine.Docker;
 import dev.phasebench.hub.HubCheck;
 import dev.phasebench.hub.HubSettings;
 import dev.phasebench.openai.Address;
+import dev.phasebench.plan.Phase;
+import dev.phasebench.plan.PlanException;
+import dev.phasebench.plan.Probing;
 import dev.phasebench.plan.Secrets;
+import dev.phasebench.probe.Talk;
+import dev.phasebench.result.Examination;
 import dev.phasebench.result.Json;
 import dev.phasebench.result.SurroundingsException;
 import dev.phasebench.rig.Gpu;
@@ -15,6 +22,8 @@ import dev.phasebench.rig.NvidiaSmi;
 import dev.phasebench.rig.Programs;
 import dev.phasebench.rig.SystemFiles;
 import dev.phasebench.rig.Topology;
+import dev.phasebench.workload.PromptFiles;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -25,6 +34,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.BiFunction;
+import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -37,15 +47,19 @@ public final class Doctor {
      *     key
      * @param load for how long to keep that server busy; absent to leave it alone
      * @param log the text of a server's log
+     * @param full present to run all three probes on that server too; hears how they go
      */
     public record Patient(
             BiFunction<Optional<String>, Map<String, String>, Optional<Address>> address,
             Optional<Duration> load,
             Optional<String> container,
-            Optional<String> log) {}
+            Optional<String> log,
+            Optional<Consumer<String>> full) {}
 
     /** The diagnosis holds whatever was seen. The redactor knows all the secrets that came up. */
     public record Visit(Diagnosis diagnosis, Redactor redactor) {}
+
+    private static final Duration PROBE_PATIENCE = Duration.ofMinutes(10);
 
     private final Map<String, String> environment;
     private final Docker docker;
@@ -75,6 +89,9 @@ public final class Doctor {
                 exercise,
                 container.map(running -> running.pids(docker)).orElse(Set.of()),
                 address.flatMap(Address::localPort));
+        List<Examination> probes = patient.full
+                .map(status -> probe(address, exercise, gpus, secrets, status))
+                .orElse(List.of());
         Optional<LogReport> log = patient.log
                 .or(() -> container.flatMap(running -> docker.ask("logs", running.name())))
                 .map(text -> LogReport.of(text, redactor));
@@ -104,8 +121,44 @@ public final class Doctor {
                         engine,
                         exercise.map(Exercise::report).orElse(null),
                         hub.join(),
-                        log.orElse(null)),
+                        log.orElse(null),
+                        probes),
                 redactor);
+    }
+
+    /** They come before the log is read, which then shows what they did to the server. */
+    private List<Examination> probe(
+            Optional<Address> address,
+            Optional<Exercise> exercise,
+            Gpus gpus,
+            Secrets secrets,
+            Consumer<String> status) {
+        Address where = address.orElseThrow(() ->
+                new PlanException("--full needs a server. Give --base-url, or a --container that publishes its port."));
+        var probes = new ArrayList<Examination>();
+        exercise.map(Exercise::server).ifPresent(server -> {
+            var manners = new Talk.Manners(PROBE_PATIENCE, () -> {}, secrets::redact, status);
+            // The one that may end the server goes last.
+            for (Probing probing : List.of(
+                    Probing.ofFlags(Phase.SINGLE, Map.of()),
+                    Probing.ofFlags(Phase.SOAK, Map.of()),
+                    Probing.ofFlags(Phase.VERIFY, Map.of("stress", "true")))) {
+                var talk = new Talk(
+                        server.client(),
+                        server.served(Json.MAPPER.createObjectNode()),
+                        where.localPort().isPresent() ? gpus : Gpus.UNKNOWN,
+                        manners);
+                probes.add(requireNonNull(talk.examine(probing, null, new PromptFiles(Path::of))
+                        .measurement()
+                        .examination()));
+            }
+        });
+        probes.stream()
+                .filter(found -> !found.failures().isEmpty())
+                .forEach(found -> findings.add(Finding.Severity.PROBLEM.of(
+                        found.probe() + " " + found.describe() + ".",
+                        "Its section has the evidence. A wrong answer may be the model's own.")));
+        return probes;
     }
 
     private static HubCheck checkHub(HubSettings settings) {

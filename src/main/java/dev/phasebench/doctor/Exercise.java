@@ -28,10 +28,18 @@ import java.util.Optional;
 import java.util.function.Function;
 import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.JsonNode;
 
-/** Keeps a server busy for a few seconds, so that its GPUs can be read under load. */
-record Exercise(Diagnosis.ServerReport report, List<GpuWatch.Reading> readings, List<Finding> findings) {
+/**
+ * Keeps a server busy for a few seconds, so that its GPUs can be read under load. {@code server} is absent if it does
+ * not answer.
+ */
+record Exercise(
+        @Nullable Remote server,
+        Diagnosis.ServerReport report,
+        List<GpuWatch.Reading> readings,
+        List<Finding> findings) {
     private static final int STREAMS = 4;
     private static final int INPUT_TOKENS = 512;
     private static final int OUTPUT_TOKENS = 32;
@@ -43,6 +51,7 @@ record Exercise(Diagnosis.ServerReport report, List<GpuWatch.Reading> readings, 
             server = Remote.connect(address, null, Duration.ZERO, new StopSignal());
         } catch (SurroundingsException | PlanException e) {
             return new Exercise(
+                    null,
                     new Diagnosis.ServerReport(address.toString(), "unknown", null, null, "none"),
                     List.of(),
                     List.of(Finding.Severity.PROBLEM.of(
@@ -56,11 +65,12 @@ record Exercise(Diagnosis.ServerReport report, List<GpuWatch.Reading> readings, 
                 server.maxModelLen(),
                 load);
         if (duration.isEmpty()) {
-            return new Exercise(report.apply("none"), List.of(), List.of());
+            return new Exercise(server, report.apply("none"), List.of(), List.of());
         }
         try (var watch = new GpuWatch(gpus)) {
             WholeRun run = load(server, duration.get(), redact);
             return new Exercise(
+                    server,
                     report.apply(Units.count(run.succeeded().count(), "request") + " on " + STREAMS + " streams in "
                             + Units.duration(run.span().seconds())),
                     watch.readings().stream()
@@ -74,6 +84,7 @@ record Exercise(Diagnosis.ServerReport report, List<GpuWatch.Reading> readings, 
                             .toList());
         } catch (IOException e) {
             return new Exercise(
+                    server,
                     report.apply("none"),
                     List.of(),
                     List.of(Finding.Severity.PROBLEM.of(

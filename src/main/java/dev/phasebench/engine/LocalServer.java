@@ -11,8 +11,10 @@ import dev.phasebench.openai.CompletionRequest;
 import dev.phasebench.openai.Prompt;
 import dev.phasebench.plan.LaunchOptions;
 import dev.phasebench.plan.PlanException;
+import dev.phasebench.plan.Probing;
 import dev.phasebench.plan.Secrets;
 import dev.phasebench.plan.Workload;
+import dev.phasebench.probe.Talk;
 import dev.phasebench.result.Cause;
 import dev.phasebench.result.EngineFacts;
 import dev.phasebench.result.Failure;
@@ -47,6 +49,9 @@ final class LocalServer implements Server {
 
     /** vLLM's frontend outlives its engine by about this long. */
     private static final Duration DEATH_THROES = Duration.ofSeconds(2);
+
+    /** A probe's longest prompts, and its replies that are not streamed, are silent for longer than a load is. */
+    private static final int PROBE_PATIENCE = 2;
 
     /** What was learnt from the server when it came up. */
     record Ready(EngineFacts facts, Launch launch, Supplies supplies) {}
@@ -90,6 +95,9 @@ final class LocalServer implements Server {
 
     @Override
     public Meter.Reading measure(Point point, Goal goal, Consumer<String> status) {
+        if (point.probing() != null) {
+            return examine(point, point.probing(), status);
+        }
         Optional<Failure> misfit = ready.supplies.misfit(point);
         if (misfit.isPresent()) {
             return Meter.Reading.of(misfit.get());
@@ -113,6 +121,19 @@ final class LocalServer implements Server {
     @Override
     public void close() {
         process.close();
+    }
+
+    private Meter.Reading examine(Point point, Probing probing, Consumer<String> status) {
+        awaitIdle();
+        var talk = new Talk(
+                client,
+                ready.supplies.served(Json.MAPPER.createObjectNode()),
+                running.gpus(),
+                new Talk.Manners(
+                        options.stallTimeout().multipliedBy(PROBE_PATIENCE), stop::check, secrets::anonymise, status));
+        Meter.Reading reading = talk.examine(probing, point.workload().file(), ready.supplies.files());
+        broken = talk.isGone();
+        return reading;
     }
 
     private Meter.Reading read(Point point, Goal goal, Consumer<String> status) {

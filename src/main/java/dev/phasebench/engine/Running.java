@@ -63,6 +63,10 @@ final class Running implements AutoCloseable {
         output.takeAdvice();
     }
 
+    Gpus gpus() {
+        return gpus;
+    }
+
     GpuWatch watchGpus() {
         return new GpuWatch(gpus);
     }

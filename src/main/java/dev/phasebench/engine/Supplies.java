@@ -70,14 +70,18 @@ final class Supplies {
         return Workload.of(Workload.Prompts.TEXT, context - output, output);
     }
 
+    Served served(JsonNode fields) {
+        return new Served(new ServerTokenizer(client, fields), Dialect.VLLM, maxModelLen);
+    }
+
+    PromptFiles files() {
+        return files;
+    }
+
     RequestMaker.Supply of(Workload workload, Consumer<String> status) throws IOException {
         return makers.computeIfAbsent(
                         RequestMaker.fields(workload, secrets::fill),
-                        fields -> new RequestMaker(
-                                new Served(new ServerTokenizer(client, fields), Dialect.VLLM, maxModelLen),
-                                fields,
-                                Sampling.OF_PLAN,
-                                files))
+                        fields -> new RequestMaker(served(fields), fields, Sampling.OF_PLAN, files))
                 .supply(workload, LENGTHS_DRAWN, 0, status);
     }
 }

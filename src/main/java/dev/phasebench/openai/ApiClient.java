@@ -122,12 +122,25 @@ public final class ApiClient {
 
     /** Does all the work of a request short of sending it. */
     public Exchange prepare(CompletionRequest completion, boolean keepText) {
+        return prepare(completion, new Reply(dialect, completion.promptTokens(), keepText, null));
+    }
+
+    /** The same, for a chat whose reply is to be read. {@code said} is complete once the exchange has run. */
+    public Exchange prepare(CompletionRequest completion, Transcript said) {
+        return prepare(completion, new Reply(dialect, completion.promptTokens(), false, said));
+    }
+
+    private Exchange prepare(CompletionRequest completion, Reply reply) {
         var departure = new Departure();
         Request request = request(address.route(completion.route()))
                 .tag(Departure.class, departure)
                 .post(new OneShotBody(completion.body(model, dialect)))
                 .build();
-        return new Exchange(http.newCall(request), departure, new Reply(dialect, completion.promptTokens(), keepText));
+        return new Exchange(
+                http.newCall(request),
+                departure,
+                reply,
+                completion.fields().path("stream").asBoolean(true));
     }
 
     /**

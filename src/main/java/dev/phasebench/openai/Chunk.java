@@ -86,7 +86,7 @@ final class Chunk {
         switch (key) {
             case "choices" -> hasChoice = readItems(value, true);
             case "tool_calls" -> hasOutput |= readItems(value, false);
-            case "delta", "usage" -> readObject(value);
+            case "delta", "message", "usage" -> readObject(value);
             case "text", "content" -> {
                 hasText = true;
                 readOutput();

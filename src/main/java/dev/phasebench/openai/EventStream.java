@@ -44,17 +44,17 @@ final class EventStream {
         this.listener = listener;
     }
 
-    void feed(byte[] bytes, int count) throws IOException {
-        for (int from = 0, end = 0; from < count; from = ++end) {
-            while (end < count && bytes[end] != '\n' && bytes[end] != '\r') {
+    void feed(byte[] bytes, int start, int limit) throws IOException {
+        for (int from = start, end = start; from < limit; from = ++end) {
+            while (end < limit && bytes[end] != '\n' && bytes[end] != '\r') {
                 end++;
             }
             append(bytes, from, end - from);
-            boolean secondHalf = end < count && bytes[end] == '\n' && end == from && afterCarriageReturn;
-            if (end < count && !secondHalf) {
+            boolean secondHalf = end < limit && bytes[end] == '\n' && end == from && afterCarriageReturn;
+            if (end < limit && !secondHalf) {
                 endLine();
             }
-            afterCarriageReturn = end < count && bytes[end] == '\r';
+            afterCarriageReturn = end < limit && bytes[end] == '\r';
         }
     }
 

@@ -6,18 +6,20 @@ import java.io.InputStream;
 import okhttp3.Call;
 import okhttp3.Response;
 
-/** One streamed request, ready to send. One thread runs it; any thread may watch or cancel it. */
+/** One request, ready to send. One thread runs it; any thread may watch or cancel it. */
 public final class Exchange {
-    private static final int READ_BYTES = 4096;
+
     private static final int MAX_ERROR_BYTES = 8192;
 
     private final Call call;
     private final Departure departure;
     private final Reply reply;
+    private final boolean streamed;
     private volatile long lastOutputNanos = Long.MIN_VALUE;
     private long readNanos;
 
-    Exchange(Call call, Departure departure, Reply reply) {
+    Exchange(Call call, Departure departure, Reply reply, boolean streamed) {
+        this.streamed = streamed;
         this.reply = reply;
         this.departure = departure;
         this.call = call;
@@ -27,7 +29,11 @@ public final class Exchange {
     public RequestRecord run() {
 
         try (Response response = call.execute()) {
-            if (response.code() == 200 && response.header("Content-Type", "").contains("event-stream")) {
+            if (response.code() == 200 && !streamed) {
+                byte[] whole = response.body().byteStream().readNBytes(EventStream.MAX_EVENT_BYTES);
+                reply.acceptWhole(whole, System.nanoTime());
+            } else if (response.code() == 200
+                    && response.header("Content-Type", "").contains("event-stream")) {
                 read(response.body().byteStream());
             } else {
                 String what = response.code() == 200 ? "not an event stream" : "HTTP " + response.code();
@@ -66,16 +72,15 @@ public final class Exchange {
                 lastOutputNanos = readNanos;
             }
         });
-        byte[] bytes = new byte[READ_BYTES];
+        var reads = new TimedReads(body, (bytes, from, to, nanos) -> {
+            readNanos = nanos;
+            events.feed(bytes, from, to);
+        });
         while (!reply.isOver()) {
-            int count = body.read(bytes);
-            // Stamped before parsing, so that our own work is not charged to the server.
-            readNanos = System.nanoTime();
-            if (count < 0) {
+            if (!reads.next()) {
                 events.finish();
                 return;
             }
-            events.feed(bytes, count);
         }
     }
 }

@@ -3,6 +3,7 @@ package dev.phasebench.openai;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
+import dev.phasebench.result.Json;
 import dev.phasebench.result.RequestRecord;
 import java.util.Arrays;
 import java.util.Set;
@@ -26,6 +27,7 @@ final class Reply {
     private final int ownPromptTokens;
     private final @Nullable StringBuilder text;
     private final Chunk chunk;
+    private final @Nullable Transcript said;
     private long[] chunkNanos = new long[16];
     private int[] tokensSoFar = new int[16];
     private int chunks;
@@ -36,7 +38,8 @@ final class Reply {
     private @Nullable String error;
     private boolean done;
 
-    Reply(Dialect dialect, int ownPromptTokens, boolean keepText) {
+    Reply(Dialect dialect, int ownPromptTokens, boolean keepText, @Nullable Transcript said) {
+        this.said = said;
         this.dialect = dialect;
         this.ownPromptTokens = ownPromptTokens;
         text = keepText ? new StringBuilder() : null;
@@ -61,6 +64,9 @@ final class Reply {
             if (chunk.isError) {
                 fail("error event: " + ErrorText.of(new String(data, 0, length, UTF_8)));
                 return false;
+            }
+            if (said != null) {
+                said.accept(Json.MAPPER.readTree(data, 0, length), nowNanos);
             }
             return acceptChunk(nowNanos);
         } catch (JacksonException e) {
@@ -93,6 +99,12 @@ final class Reply {
         }
         finishReason = chunk.finishReason != null ? chunk.finishReason : finishReason;
         return output;
+    }
+
+    /** Takes a reply that was not streamed. */
+    void acceptWhole(byte[] body, long nowNanos) {
+        accept(body, body.length, nowNanos);
+        done = true;
     }
 
     /** The first reason stands. */
@@ -134,7 +146,7 @@ final class Reply {
             return "the stream ended before [DONE]";
         }
         if (chunks == 0) {
-            return "the stream had no output";
+            return RequestRecord.NO_OUTPUT;
         }
         if (finishReason == null ? strict : !PROPER_ENDINGS.contains(finishReason)) {
             return "the finish reason was " + requireNonNullElse(finishReason, "missing");

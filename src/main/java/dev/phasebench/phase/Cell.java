@@ -5,9 +5,11 @@ import dev.phasebench.plan.ServerArgs;
 import dev.phasebench.plan.Setup;
 import dev.phasebench.plan.Target;
 import dev.phasebench.result.Attempt;
+import dev.phasebench.result.Examination;
 import dev.phasebench.result.Failure;
 import dev.phasebench.result.Figures;
 import dev.phasebench.result.Goal;
+import dev.phasebench.result.Measurement;
 import dev.phasebench.result.Outcome;
 import dev.phasebench.result.Point;
 import dev.phasebench.result.Room;
@@ -44,6 +46,15 @@ public record Cell(
     /** Output tokens a second for each GPU, by which set-ups are compared. Only for a cell that is OK. */
     public Estimate throughputPerGpu() {
         return figures().outputThroughput().dividedBy(setup().gpuCount());
+    }
+
+    /** What it found, if it is a probe that has run. */
+    public Optional<Examination> examination() {
+        return Optional.ofNullable(outcome.measurement()).map(Measurement::examination);
+    }
+
+    public boolean hasFailedCheck() {
+        return examination().filter(found -> !found.failures().isEmpty()).isPresent();
     }
 
     /** The context that its launch had or tried, as far as that is known. */

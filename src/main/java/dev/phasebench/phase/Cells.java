@@ -45,7 +45,11 @@ final class Cells {
     }
 
     Cell of(Phase phase, Point point, Measure measure) {
-        Outcome outcome = results.outcome(point, measure, phase == Phase.SMOKE ? 1 : loads.launches(), forgiven(phase));
+        Outcome outcome = results.outcome(
+                point,
+                measure,
+                phase == Phase.SMOKE || phase.isProbe() || phase == Phase.CONTEXT ? 1 : loads.launches(),
+                forgiven(phase));
         Optional<String> shortage = results.facts().gpuShortage(point.setup());
         if (outcome.state() == Outcome.State.PENDING && shortage.isPresent()) {
             return skipped(phase, point, shortage.get());

@@ -30,6 +30,8 @@ public record Scope(Set<Phase> phases, Predicate<Target> targets, boolean retryF
                 && includes(phase, target)
                 && (retryFailed
                         || phase == Phase.SMOKE
-                        || failed.failure().orElseThrow().cause().mayHavePassed());
+                        || failed.failure()
+                                .filter(failure -> failure.cause().mayHavePassed())
+                                .isPresent());
     }
 }

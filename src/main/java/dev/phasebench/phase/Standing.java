@@ -21,9 +21,14 @@ import org.jspecify.annotations.Nullable;
  * @param steps by phase, then by target. A target that failed smoke has no other step
  * @param winner the best of the variants whose curves are complete; provisional while {@link #unfinished()} has any
  * @param afterWinner at most how many points each phase that follows the winner will have, while there is no winner yet
+ * @param exclusions why each variant that verify has ruled out may not win, by its name
  */
 public record Standing(
-        Model model, List<Step> steps, @Nullable Choice winner, Map<Phase, Integer> afterWinner) {
+        Model model,
+        List<Step> steps,
+        @Nullable Choice winner,
+        Map<Phase, Integer> afterWinner,
+        Map<String, String> exclusions) {
     static Standing of(Model model, List<Phase> phases, Results results, Scope scope) {
         var steps = new ArrayList<Step>();
         for (Target target : model.targets()) {
@@ -31,11 +36,21 @@ public record Standing(
         }
         List<Step> curves =
                 steps.stream().filter(step -> step.phase() == Phase.CURVE).toList();
+        Map<String, String> exclusions = curves.isEmpty()
+                ? Map.of()
+                : Probes.exclusions(
+                        steps.stream()
+                                .filter(step -> step.phase() == Phase.VERIFY)
+                                .flatMap(step -> step.cells().stream())
+                                .toList(),
+                        model.targets());
         Choice winner = Selection.best(
                         Choice.Kind.WINNER,
                         curves.stream()
                                 .flatMap(step -> step.choices().stream())
                                 .map(Choice::chosen)
+                                .filter(best ->
+                                        !exclusions.containsKey(best.target().variant()))
                                 .toList(),
                         model.loads().slo())
                 .orElse(null);
@@ -65,7 +80,7 @@ public record Standing(
             }
         }
         steps.sort(Comparator.comparing(Step::phase));
-        return new Standing(model, steps, winner, afterWinner);
+        return new Standing(model, steps, winner, afterWinner, exclusions);
     }
 
     /** Takes a phase that follows the winner. {@code best} is absent in a plan that chooses none. */
@@ -74,6 +89,7 @@ public record Standing(
             case RATE ->
                 Rates.of(cells, shortlist, best == null ? 0 : best.figures().requestThroughput());
             case CONTEXT -> Contexts.of(cells, shortlist, best == null ? null : best.setup());
+            case SOAK -> Probes.of(phase, cells, shortlist);
             default -> Matrix.of(cells, shortlist);
         };
     }
@@ -82,6 +98,7 @@ public record Standing(
         return switch (phase) {
             case RATE -> Rates.size(loads);
             case CONTEXT -> Contexts.size(loads);
+            case SOAK -> 1;
             default -> Matrix.size(loads, setup);
         };
     }
@@ -102,9 +119,18 @@ public record Standing(
             steps.add(sweep.step());
             shortlist = sweep.kept();
         }
+        Shortlist best = shortlist;
         for (Phase phase : phases) {
             if (phase == Phase.CURVE) {
-                steps.add(Curve.of(cells, shortlist));
+                Step curve = Curve.of(cells, shortlist);
+                steps.add(curve);
+                best = new Shortlist(
+                        curve.choices().stream()
+                                .map(choice -> choice.chosen().setup())
+                                .toList(),
+                        cells.target().setups().subList(0, curve.left() > 0 ? 1 : 0));
+            } else if (phase == Phase.VERIFY || phase == Phase.SINGLE) {
+                steps.add(Probes.of(phase, cells, best));
             } else if (phase == Phase.OFFLINE) {
                 steps.add(Offline.of(cells, shortlist));
             } else if (phase.followsWinner() && !phases.contains(Phase.CURVE)) {
@@ -127,10 +153,11 @@ public record Standing(
     /** The variants that could still change the winner. */
     public List<Target> unfinished() {
         return steps.stream()
-                .filter(step -> step.phase() == Phase.CURVE
+                .filter(step -> (step.phase() == Phase.CURVE || step.phase() == Phase.VERIFY)
                         && step.left() > 0
                         && !step.target().skip())
                 .map(Step::target)
+                .distinct()
                 .toList();
     }
 
@@ -191,6 +218,9 @@ public record Standing(
         }
         if (!phases.contains(Phase.CURVE)) {
             return "the plan has no curve phase to choose one";
+        }
+        if (!exclusions.isEmpty() && unfinished().isEmpty()) {
+            return "verify has ruled out " + String.join(", ", exclusions.keySet());
         }
         return !unfinished().isEmpty()
                 ? "no curve has given a candidate yet"

@@ -94,7 +94,7 @@ record Assignment(String path, List<String> steps, Node value) {
                 : Optional.empty();
     }
 
-    private static Node withoutLines(Node node) {
+    static Node withoutLines(Node node) {
         if (node instanceof Node.Sequence sequence) {
             return new Node.Sequence(
                     sequence.items().stream().map(Assignment::withoutLines).toList(), Node.NO_LINE);

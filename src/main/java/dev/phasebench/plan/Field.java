@@ -1,9 +1,11 @@
 package dev.phasebench.plan;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.joining;
 
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
@@ -59,6 +61,18 @@ record Field(String path, @Nullable Node node, int line, Problems problems) {
         return scalar(
                 "a number from " + min + " to " + max,
                 scalar -> decimal(scalar).filter(value -> value >= min && value <= max));
+    }
+
+    /** The one whose {@code toString} it is, in any case. YAML's other words for on and off count as those. */
+    <T> Optional<T> choice(T[] choices) {
+        return scalar(
+                "one of " + Arrays.stream(choices).map(String::valueOf).collect(joining(", ")),
+                scalar -> Arrays.stream(choices)
+                        .filter(choice -> choice.toString()
+                                .equalsIgnoreCase(scalar.asBoolean()
+                                        .map(on -> on ? "on" : "off")
+                                        .orElse(scalar.text().strip())))
+                        .findFirst());
     }
 
     Optional<Duration> duration() {

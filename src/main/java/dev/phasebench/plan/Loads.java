@@ -22,7 +22,8 @@ public record Loads(
         Matrix matrix,
         Rate rate,
         Offline offline,
-        List<ServerArgs> contextGrid) {
+        List<ServerArgs> contextGrid,
+        Probing probing) {
 
     public static final int MAX_CONCURRENCY = 16_384;
 
@@ -54,5 +55,11 @@ public record Loads(
                             .map(share -> ServerArgs.NONE
                                     .with(ServerArgs.MAX_NUM_SEQS, seqs)
                                     .with(ServerArgs.UTILIZATION, List.of(share))))
-                    .toList());
+                    .toList(),
+            Probing.DEFAULT);
+
+    /** The files of prompts that its phases name. */
+    public Stream<String> files() {
+        return Stream.of(workload.file(), probing.file()).flatMap(Stream::ofNullable);
+    }
 }

@@ -50,7 +50,8 @@ final class LoadsReader {
                 section.get("matrix").section(keys -> matrix(keys, above.matrix())),
                 section.get("rate").section(keys -> rate(keys, above.rate())),
                 section.get("offline").section(keys -> offline(keys, above.offline())),
-                section.get("context").section(keys -> contextGrid(keys.get("grid"), above.contextGrid())));
+                section.get("context").section(keys -> contextGrid(keys.get("grid"), above.contextGrid())),
+                Probing.read(section, above.probing()));
         return new Settings(loads, asked, sweep.grid);
     }
 

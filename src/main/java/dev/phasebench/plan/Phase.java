@@ -11,8 +11,11 @@ public enum Phase {
     SMOKE,
     SWEEP,
     CURVE,
+    VERIFY,
+    SINGLE,
     MATRIX,
     RATE,
+    SOAK,
     OFFLINE,
     CONTEXT,
     /** What {@code bench load} stores. No plan has it. */
@@ -39,12 +42,18 @@ public enum Phase {
 
     /** Whether it runs on the winner alone, in a plan whose curve chooses one. */
     public boolean followsWinner() {
-        return this == MATRIX || this == RATE || this == CONTEXT;
+        return this == MATRIX || this == RATE || this == SOAK || this == CONTEXT;
+    }
+
+    /** Whether it looks at a server's replies, rather than putting a load on it. */
+    public boolean isProbe() {
+        return this == VERIFY || this == SINGLE || this == SOAK;
     }
 
     /** Whether its points depend on what the other phase finds. */
     public boolean buildsOn(Phase other) {
-        return other.compareTo(this) < 0 && other.compareTo(this == OFFLINE ? SWEEP : CURVE) <= 0;
+        return other.compareTo(this) < 0
+                && other.compareTo(this == OFFLINE ? SWEEP : followsWinner() ? VERIFY : CURVE) <= 0;
     }
 
     @Override

@@ -3,7 +3,6 @@ package dev.phasebench.plan;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
-import java.util.Arrays;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
@@ -32,7 +31,7 @@ final class WorkloadReader {
                 prefix.resettable(
                         field -> field.integer(0, Workload.MAX_TOKENS).filter(tokens -> tokens > 0),
                         above.prefixTokens()),
-                api(keys.get("api")).orElse(above.api()),
+                keys.get("api").choice(Workload.Api.values()).orElse(above.api()),
                 keys.get("extra_body").resettable(WorkloadReader::extraBody, above.extraBody()));
         Range input = completed(workload).inputTokens();
         if (workload.prefixTokens() != null && (input == null || workload.prefixTokens() >= input.min())) {
@@ -70,18 +69,6 @@ final class WorkloadReader {
                 field.reject("give both ends of the range, as in {min: 512, max: 2048}");
             }
             return min.flatMap(low -> max.map(high -> new Range(low, high)));
-        });
-    }
-
-    private static Optional<Workload.Api> api(Field field) {
-        return field.text().flatMap(name -> {
-            Optional<Workload.Api> api = Arrays.stream(Workload.Api.values())
-                    .filter(known -> known.name().equalsIgnoreCase(name.strip()))
-                    .findFirst();
-            if (api.isEmpty()) {
-                field.reject("expected completions or chat, not \"" + name + '"');
-            }
-            return api;
         });
     }
 

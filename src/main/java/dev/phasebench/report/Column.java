@@ -12,6 +12,7 @@ import dev.phasebench.result.Arrivals;
 import dev.phasebench.result.Attempt;
 import dev.phasebench.result.ClientFigures;
 import dev.phasebench.result.EngineFacts;
+import dev.phasebench.result.Examination;
 import dev.phasebench.result.Figures;
 import dev.phasebench.result.GpuFigures;
 import dev.phasebench.result.Json;
@@ -46,7 +47,21 @@ record Column(String name, Type type, Function<Row, Optional<?>> value) {
     }
 
     static final List<Column> ALL = Stream.of(
-                    identity(), setup(), load(), throughput(), latencies(), server(), origin(), certainty(), machine())
+                    identity(),
+                    setup(),
+                    load(),
+                    throughput(),
+                    latencies(),
+                    server(),
+                    origin(),
+                    certainty(),
+                    machine(),
+                    List.of(new Column(
+                            "verdict",
+                            Type.TEXT,
+                            row -> measurement(row)
+                                    .map(Measurement::examination)
+                                    .map(Examination::verdict))))
             .flatMap(List::stream)
             .toList();
 
@@ -87,7 +102,7 @@ record Column(String name, Type type, Function<Row, Optional<?>> value) {
                         row -> Optional.of(args(row)
                                         .count(ServerArgs.TENSOR_PARALLEL)
                                         .orElse(1))
-                                .filter(size -> row.phase() != Phase.LOAD)),
+                                .filter(size -> !row.isStandalone())),
                 always("server_args", Type.TEXT, row -> Json.MAPPER.writeValueAsString(SetupText.asJson(args(row)))));
     }
 
@@ -210,10 +225,7 @@ record Column(String name, Type type, Function<Row, Optional<?>> value) {
                         Type.TEXT,
                         row -> row.facts().simulates(row.point().setup())
                                 ? "simulated"
-                                : row.phase() == Phase.LOAD
-                                                && row.facts().engines().isEmpty()
-                                        ? "other"
-                                        : "vllm"),
+                                : row.isStandalone() && row.facts().engines().isEmpty() ? "other" : "vllm"),
                 new Column(
                         "engine_version",
                         Type.TEXT,

@@ -7,10 +7,12 @@ import static java.util.stream.Collectors.toSet;
 import dev.phasebench.phase.Campaign;
 import dev.phasebench.phase.Cell;
 import dev.phasebench.phase.Choice;
+import dev.phasebench.plan.EngineSource;
 import dev.phasebench.plan.Phase;
 import dev.phasebench.plan.Plan;
 import dev.phasebench.plan.Slo;
 import dev.phasebench.result.Attempt;
+import dev.phasebench.result.Examination;
 import dev.phasebench.result.Facts;
 import dev.phasebench.result.Outcome;
 import dev.phasebench.result.Point;
@@ -56,7 +58,7 @@ record Row(
         /** Empty for a point that has nothing to show yet. A fault of the surroundings is no failure of the point. */
         static Optional<Status> of(Outcome outcome) {
             return switch (outcome.state()) {
-                case OK -> Optional.of(OK);
+                case OK -> Optional.of(requireNonNull(outcome.attempt()).isBad() ? FAILED : OK);
                 case FAILED -> Optional.of(FAILED);
                 case BLOCKED, SKIPPED -> Optional.of(SKIPPED);
                 // Figures stay in view while a longer measurement of the same point is due.
@@ -99,11 +101,24 @@ record Row(
                         cell.point(),
                         results.facts(),
                         status,
-                        cell.trouble().orElse(null),
+                        cell.trouble()
+                                .or(() -> cell.examination().flatMap(Row::failedChecks))
+                                .orElse(null),
                         cell.outcome(),
                         slo,
                         true,
                         selected));
+    }
+
+    /** Whether a command made it against a server that was already up, whose flags are unknown. */
+    boolean isStandalone() {
+        return point.setup().engine().kind() == EngineSource.Kind.EXTERNAL;
+    }
+
+    private static Optional<String> failedChecks(Examination found) {
+        return found.failures().stream()
+                .map(check -> check.name() + ": " + check.evidence())
+                .reduce((one, other) -> one + "; " + other);
     }
 
     private static Stream<Row> unplanned(Campaign campaign) {
@@ -113,9 +128,9 @@ record Row(
                 .collect(toSet());
         return campaign.results().attempts().stream()
                 .filter(attempt -> !claimed.contains(attempt.id()))
-                // Each level of `bench load` is a result of its own, even if the same was run before.
+                // What a command stored by itself is a result of its own, even if the same was run before.
                 .collect(groupingBy(
-                        attempt -> attempt.phase() == Phase.LOAD ? attempt.id() : attempt.pointId(),
+                        attempt -> attempt.isStandalone() ? attempt.id() : attempt.pointId(),
                         LinkedHashMap::new,
                         Collectors.toList()))
                 .values()
@@ -135,7 +150,9 @@ record Row(
                         attempt.point(),
                         attempt.facts(),
                         status,
-                        attempt.describeFailure().orElse(null),
+                        attempt.describeFailure()
+                                .or(() -> attempt.examination().flatMap(Row::failedChecks))
+                                .orElse(null),
                         outcome,
                         Slo.NONE,
                         false,

@@ -11,7 +11,9 @@ import dev.phasebench.plan.Phase;
 import dev.phasebench.plan.Plan;
 import dev.phasebench.plan.Setup;
 import dev.phasebench.plan.Target;
+import dev.phasebench.result.Attempt;
 import dev.phasebench.result.Cause;
+import dev.phasebench.result.Examination;
 import dev.phasebench.result.Facts;
 import dev.phasebench.result.Figures;
 import dev.phasebench.result.Json;
@@ -24,6 +26,7 @@ import dev.phasebench.result.Warning;
 import dev.phasebench.stats.Estimate;
 import java.util.List;
 import java.util.Optional;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -45,6 +48,7 @@ public record RunState(
         List<Progress> progress,
         List<Trouble> failures,
         List<Decision> choices,
+        List<Probed> probes,
         Facts facts,
         @Nullable RunIdentity run,
         Plan plan) {
@@ -84,6 +88,14 @@ public record RunState(
             String fix,
             String log) {}
 
+    /** What a probe found. {@code excluded} says why the variant may not win, if that is the upshot. */
+    public record Probed(
+            String model,
+            String variant,
+            String pointId,
+            Examination examination,
+            @Nullable String excluded) {}
+
     /** A choice, and all that took part in it. */
     public record Decision(
             Choice.Kind kind,
@@ -115,7 +127,7 @@ public record RunState(
                 campaign.plan().name(),
                 campaign.cells().anyMatch(cell -> results.facts().simulates(cell.setup()))
                         || results.attempts().stream()
-                                .anyMatch(attempt -> attempt.phase() == Phase.LOAD
+                                .anyMatch(attempt -> attempt.isStandalone()
                                         && attempt.facts()
                                                 .simulates(attempt.point().setup())),
                 running,
@@ -141,6 +153,7 @@ public record RunState(
                         .flatMap(standing -> standing.choices().stream())
                         .map(choice -> decision(choice, results))
                         .toList(),
+                probes(campaign),
                 results.facts(),
                 run,
                 campaign.plan());
@@ -175,6 +188,26 @@ public record RunState(
                         Prices.ofMillionTokens(campaign.plan(), cell.setup(), cell.figures())
                                 .orElse(null),
                         Recipe.of(cell.target(), cell.setup(), results.facts(), folder)));
+    }
+
+    private static List<Probed> probes(Campaign campaign) {
+        Stream<Probed> planned = campaign.standings().stream()
+                .flatMap(standing -> standing.cells()
+                        .flatMap(cell -> cell.examination().stream()
+                                .map(found -> new Probed(
+                                        cell.target().model(),
+                                        cell.target().variant(),
+                                        campaign.results().ids().of(cell.point()),
+                                        found,
+                                        cell.phase() == Phase.VERIFY
+                                                ? standing.exclusions()
+                                                        .get(cell.target().variant())
+                                                : null))));
+        Stream<Probed> standalone = campaign.results().attempts().stream()
+                .filter(Attempt::isStandalone)
+                .flatMap(attempt -> attempt.examination().stream()
+                        .map(found -> new Probed(attempt.model(), attempt.variant(), attempt.pointId(), found, null)));
+        return Stream.concat(planned, standalone).toList();
     }
 
     private static Progress progress(Step step) {

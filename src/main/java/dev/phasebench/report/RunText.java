@@ -43,6 +43,7 @@ public final class RunText {
                 winners(),
                 commands(),
                 withoutWinner(),
+                ExaminationText.summary(campaign),
                 LoadTable.of(campaign).lines(),
                 contexts(),
                 failures(),
@@ -88,6 +89,7 @@ public final class RunText {
                 winners(),
                 commands(),
                 finished ? withoutWinner() : List.of(),
+                ExaminationText.summary(campaign),
                 LoadTable.of(campaign).lines(),
                 contexts(),
                 failures(),
@@ -235,8 +237,8 @@ public final class RunText {
     private List<String> totals() {
         long done = campaign.cells().filter(cell -> cell.is(Outcome.State.OK)).count()
                 + campaign.results().attempts().stream()
-                        .filter(attempt -> attempt.phase() == Phase.LOAD
-                                && attempt.figures().isPresent())
+                        .filter(attempt ->
+                                attempt.isStandalone() && attempt.failure().isEmpty())
                         .count();
         long blocked =
                 state.failures().stream().filter(RunState.Trouble::blocked).count();

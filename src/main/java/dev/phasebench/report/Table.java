@@ -9,7 +9,7 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /** Columns of text, aligned for a terminal. */
-final class Table {
+public final class Table {
     private final List<List<String>> rows = new ArrayList<>();
 
     Table(String... headings) {
@@ -18,6 +18,21 @@ final class Table {
 
     void add(String... cells) {
         rows.add(Stream.of(cells).map(Units::oneLine).toList());
+    }
+
+    /** As {@link #lines()}, in Markdown. */
+    List<String> markdown() {
+        var lines = new ArrayList<String>();
+        for (List<String> row : rows.size() == 1 ? List.<List<String>>of() : rows) {
+            lines.add(row.stream().map(Table::escaped).collect(joining(" | ", "| ", " |")));
+            lines.addAll(lines.size() == 1 ? List.of("|" + "---|".repeat(row.size())) : List.of());
+        }
+        return lines;
+    }
+
+    /** Text stays text: nothing in it may start a link, a tag, code, a mention or another cell. */
+    public static String escaped(String text) {
+        return Units.oneLine(text).replaceAll("[\\\\|<\\[*@`]", "\\\\$0");
     }
 
     /** No lines at all if there are only headings. */

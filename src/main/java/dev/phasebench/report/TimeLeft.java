@@ -1,5 +1,6 @@
 package dev.phasebench.report;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.phasebench.phase.Campaign;
@@ -27,6 +28,7 @@ public final class TimeLeft {
 
     private static final double SIMULATED_LAUNCH_S = 2;
     private static final double SMOKE_S = 5;
+    private static final double PROBE_S = 120;
 
     /** Of a small model on one GPU, for a guess at a point of a fixed number of requests. */
     private static final double TOKENS_PER_SECOND_A_STREAM = 100;
@@ -52,13 +54,15 @@ public final class TimeLeft {
                 seconds += standing.left(phase, scope)
                         * recent.stream()
                                 .filter(attempt -> attempt.phase() == phase
-                                        && attempt.figures().isPresent())
+                                        && attempt.failure().isEmpty())
                                 .flatMap(attempt ->
                                         Stream.ofNullable(attempt.measurement().loadS()))
                                 .mapToDouble(Double::doubleValue)
                                 .average()
                                 .orElseGet(() -> guess(phase, standing.model().loads()))
-                        * (phase == Phase.SMOKE ? 1 : standing.model().loads().launches());
+                        * (phase == Phase.SMOKE || phase.isProbe()
+                                ? 1
+                                : standing.model().loads().launches());
             }
             boolean simulated = campaign.results()
                     .facts()
@@ -99,6 +103,10 @@ public final class TimeLeft {
         Precision precision = loads.measure().precision();
         if (phase == Phase.SMOKE) {
             return SMOKE_S;
+        }
+        if (phase.isProbe()) {
+            Duration soak = requireNonNull(loads.probing().soak()).duration();
+            return phase == Phase.SOAK && soak != null ? soak.toMillis() / 1000.0 : PROBE_S;
         }
         if (phase == Phase.RATE) {
             return loads.rate().duration().toMillis() / 1000.0;

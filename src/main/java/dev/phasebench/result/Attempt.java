@@ -1,5 +1,7 @@
 package dev.phasebench.result;
 
+import com.fasterxml.jackson.annotation.JsonIgnore;
+import dev.phasebench.plan.EngineSource;
 import dev.phasebench.plan.Measure;
 import dev.phasebench.plan.Phase;
 import dev.phasebench.plan.Precision;
@@ -34,13 +36,32 @@ public record Attempt(
         return Optional.ofNullable(measurement.failure());
     }
 
+    public Optional<Examination> examination() {
+        return Optional.ofNullable(measurement.examination());
+    }
+
+    /** Whether it failed, or is a probe that found a failure. */
+    @JsonIgnore
+    public boolean isBad() {
+        return failure().isPresent()
+                || examination()
+                        .filter(found -> found.verdict() == Examination.Verdict.FAIL)
+                        .isPresent();
+    }
+
+    /** Whether a command made it against a server that was already up. */
+    @JsonIgnore
+    public boolean isStandalone() {
+        return point.setup().engine().kind() == EngineSource.Kind.EXTERNAL;
+    }
+
     /** Whether it has figures that were measured at least as well as the rule asks. */
     public boolean satisfies(Measure wanted) {
         Figures figures = measurement.figures();
         Precision asked = wanted.precision();
         Precision had = measure.precision();
         if (figures == null) {
-            return false;
+            return examination().isPresent();
         }
         if (wanted.duration() != null) {
             return measure.duration() != null && measure.duration().compareTo(wanted.duration()) >= 0;

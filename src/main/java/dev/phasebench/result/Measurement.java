@@ -3,12 +3,13 @@ package dev.phasebench.result;
 import static java.util.Objects.requireNonNull;
 
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What came of putting a load on a server: figures or a failure, never both.
+ * What came of putting a load on a server: figures, a probe's examination, or a failure.
  *
  * @param completed sampled requests that succeeded
  * @param failed requests that failed, sampled or not
@@ -24,17 +25,33 @@ public record Measurement(
         @Nullable Stop stop,
         @Nullable Double loadS,
         @Nullable ClientFigures client,
-        @Nullable GpuFigures gpu) {
+        @Nullable GpuFigures gpu,
+        @Nullable Examination examination) {
     public Measurement {
-        if ((figures == null) == (failure == null)) {
-            throw new IllegalArgumentException("a measurement has either figures or a failure");
+        if (Stream.of(figures, examination, failure).filter(Objects::nonNull).count() != 1) {
+            throw new IllegalArgumentException("a measurement has one of figures, an examination and a failure");
         }
     }
 
     /** {@code stop} is why it ended. */
     public static Measurement of(
             int completed, int failed, Figures figures, List<Warning> warnings, Stop stop, @Nullable Double loadS) {
-        return new Measurement(completed, failed, figures, null, warnings, stop, loadS, null, null);
+        return new Measurement(completed, failed, figures, null, warnings, stop, loadS, null, null, null);
+    }
+
+    public static Measurement of(Examination examination, Trace trace) {
+        int failed = (int) trace.all().filter(RequestRecord::failed).count();
+        return new Measurement(
+                (int) trace.all().count() - failed,
+                failed,
+                null,
+                null,
+                List.of(),
+                null,
+                trace.seconds(),
+                null,
+                null,
+                examination);
     }
 
     /** For a failure that came before any request. */
@@ -43,7 +60,7 @@ public record Measurement(
     }
 
     public static Measurement of(int completed, int failed, Failure failure, @Nullable Double loadS) {
-        return new Measurement(completed, failed, null, failure, List.of(), null, loadS, null, null);
+        return new Measurement(completed, failed, null, failure, List.of(), null, loadS, null, null, null);
     }
 
     public Measurement failedBy(Failure cause) {
@@ -60,15 +77,17 @@ public record Measurement(
                 stop,
                 loadS,
                 client,
-                gpu);
+                gpu,
+                examination);
     }
 
     public Measurement withClient(ClientFigures pressure) {
-        return new Measurement(completed, failed, figures, failure, warnings, stop, loadS, pressure, gpu);
+        return new Measurement(completed, failed, figures, failure, warnings, stop, loadS, pressure, gpu, examination);
     }
 
     public Measurement withGpu(@Nullable GpuFigures telemetry) {
-        return new Measurement(completed, failed, figures, failure, warnings, stop, loadS, client, telemetry);
+        return new Measurement(
+                completed, failed, figures, failure, warnings, stop, loadS, client, telemetry, examination);
     }
 
     public boolean warns(Warning.Kind kind) {
@@ -100,6 +119,7 @@ public record Measurement(
                                 .toList())
                         .filter(known -> !known.isEmpty())
                         .map(GpuFigures::across)
-                        .orElse(null));
+                        .orElse(null),
+                null);
     }
 }

@@ -50,7 +50,8 @@ public record Outcome(
             return UNTRIED;
         }
         Comparator<Attempt> merit = Comparator.comparing(enough::test)
-                .thenComparingInt(attempt -> attempt.measurement().completed());
+                .thenComparingInt(attempt ->
+                        attempt.figures().isPresent() ? attempt.measurement().completed() : 0);
         Attempt best = null;
         var byLaunch = new LinkedHashMap<String, Attempt>();
         var failures = new ArrayList<Attempt>();

@@ -59,6 +59,8 @@ public final class PointIds {
                 .ifPresent(arrivals ->
                         load.put("request_rate", arrivals.perSecond()).put("burstiness", arrivals.burstiness()));
         Optional.ofNullable(point.job()).ifPresent(job -> load.put("job", job.toString()));
+        Optional.ofNullable(point.probing())
+                .ifPresent(probing -> load.set("probing", Json.MAPPER.valueToTree(probing)));
         if (workload.api() != Workload.Api.COMPLETIONS) {
             load.put("api", workload.api().toString());
         }

@@ -31,6 +31,9 @@ public record RequestRecord(
     /** The error of a request that we gave up ourselves. It is no failure of the server's. */
     public static final String CANCELLED = "cancelled";
 
+    /** The error of a reply that ended properly, but was empty. */
+    public static final String NO_OUTPUT = "the stream had no output";
+
     public boolean succeeded() {
         return error == null;
     }

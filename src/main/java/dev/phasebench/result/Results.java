@@ -81,7 +81,7 @@ public final class Results {
         var relevant = new ArrayList<>(attemptsAt(point));
         relevant.removeIf(attempt -> !attempt.launch().ready());
         relevant.addAll(failedLaunchesSinceLastGoodOne(point.setup()));
-        relevant.removeIf(attempt -> attempt.failure().isPresent() && forgiven.test(attempt));
+        relevant.removeIf(attempt -> attempt.isBad() && forgiven.test(attempt));
         relevant.sort(OLDEST_FIRST);
         return Outcome.of(relevant, attempt -> attempt.satisfies(measure), launches);
     }

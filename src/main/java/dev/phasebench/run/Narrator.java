@@ -89,7 +89,7 @@ final class Narrator {
         String concurrency = SetupText.load(cell.point());
         Workload workload = cell.point().workload();
         return switch (cell.phase()) {
-            case SMOKE, CURVE, RATE, LOAD -> concurrency;
+            case SMOKE, CURVE, RATE, LOAD, SINGLE, VERIFY, SOAK -> concurrency;
             case SWEEP, OFFLINE, CONTEXT -> SetupText.label(cell.target(), cell.setup()) + " " + concurrency;
             case MATRIX -> concurrency + " in=" + workload.inputTokens() + " out=" + workload.outputTokens();
         };
@@ -97,6 +97,9 @@ final class Narrator {
 
     /** What came of an attempt, given where its point stands now. */
     String result(Attempt attempt, boolean willRetry) {
+        if (attempt.examination().isPresent()) {
+            return attempt.examination().orElseThrow().describe();
+        }
         if (attempt.phase() == Phase.CONTEXT && attempt.figures().isPresent()) {
             return "answered a full context after "
                     + Units.millis(attempt.figures().orElseThrow().ttft().median());

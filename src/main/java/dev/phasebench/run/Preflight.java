@@ -44,7 +44,7 @@ public final class Preflight {
                                 document.folder(), document.secrets().fillHome(reference))
                         .ifPresent(content -> contents.put(reference, content)));
         document.plan().models().stream()
-                .flatMap(model -> Stream.ofNullable(model.loads().workload().file()))
+                .flatMap(model -> model.loads().files())
                 .distinct()
                 .forEach(file -> LocalContent.fingerprintWhole(document.locate(file))
                         .ifPresent(content -> contents.put(file, content)));
@@ -121,7 +121,7 @@ public final class Preflight {
         List<Target> left = targetsLeft(campaign);
         campaign.plan().models().stream()
                 .filter(model -> model.targets().stream().anyMatch(left::contains))
-                .flatMap(model -> Stream.ofNullable(model.loads().workload().file()))
+                .flatMap(model -> model.loads().files())
                 .forEach(files::get);
         return files;
     }

@@ -231,7 +231,9 @@ public final class Run implements AutoCloseable {
         if (asked.stream().anyMatch(Cell::isPutOff)) {
             return Ending.SOME_PUT_OFF;
         }
-        return asked.stream().anyMatch(cell -> cell.failure().isPresent()) ? Ending.SOME_FAILED : Ending.COMPLETE;
+        return asked.stream().anyMatch(cell -> cell.failure().isPresent() || cell.hasFailedCheck())
+                ? Ending.SOME_FAILED
+                : Ending.COMPLETE;
     }
 
     public Campaign view() {

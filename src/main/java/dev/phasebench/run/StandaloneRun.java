@@ -2,6 +2,7 @@ package dev.phasebench.run;
 
 import dev.phasebench.engine.StopSignal;
 import dev.phasebench.load.LevelResult;
+import dev.phasebench.load.Meter;
 import dev.phasebench.load.Pace;
 import dev.phasebench.plan.EngineSource;
 import dev.phasebench.plan.Measure;
@@ -10,9 +11,12 @@ import dev.phasebench.plan.ServerArgs;
 import dev.phasebench.plan.Setup;
 import dev.phasebench.plan.StoredPlan;
 import dev.phasebench.plan.Workload;
+import dev.phasebench.report.SetupText;
 import dev.phasebench.result.Attempt;
 import dev.phasebench.result.EngineFacts;
+import dev.phasebench.result.Examination;
 import dev.phasebench.result.Facts;
+import dev.phasebench.result.Failure;
 import dev.phasebench.result.Launch;
 import dev.phasebench.result.Point;
 import dev.phasebench.result.PointIds;
@@ -34,6 +38,8 @@ import org.jspecify.annotations.Nullable;
 
 /** A run folder that takes the results of a command against a server that is already up. A plan that it has stays. */
 public final class StandaloneRun implements AutoCloseable {
+    private static final EngineSource SOURCE = new EngineSource(EngineSource.Kind.EXTERNAL, List.of());
+
     private final Store store;
     private final AttemptIds ids;
 
@@ -75,41 +81,51 @@ public final class StandaloneRun implements AutoCloseable {
 
     /** Returns once the level is on the disk. */
     public void add(Subject subject, LevelResult result) {
-        var source = new EngineSource(EngineSource.Kind.EXTERNAL, List.of());
         Pace pace = result.level().pace();
-        var point = new Point(
-                new Setup(source, subject.model, ServerArgs.NONE, Map.of()),
-                subject.workload,
-                pace.maxOpen(),
-                pace.arrivals(),
-                null);
+        Stop stop = Objects.equals(result.run().requests().size(), pace.requests()) ? Stop.COUNT : Stop.DURATION;
+        add(
+                subject,
+                new Point(setupOf(subject.model), subject.workload, pace.maxOpen(), pace.arrivals(), null),
+                result.startedAt(),
+                new Meter.Reading(result.run().measurement(stop), result.run().trace()));
+    }
+
+    public static Setup setupOf(String model) {
+        return new Setup(SOURCE, model, ServerArgs.NONE, Map.of());
+    }
+
+    /** The same for any point. It is stored with the subject's workload, which is free of secrets. */
+    public void add(Subject subject, Point measured, Instant startedAt, Meter.Reading reading) {
+        Point point = measured.withWorkload(subject.workload);
+        Phase phase = point.probing() == null ? Phase.LOAD : point.probing().phase();
         var facts = new Facts(
-                subject.engine == null ? Map.of() : Map.of(source.label(), subject.engine),
+                subject.engine == null ? Map.of() : Map.of(SOURCE.label(), subject.engine),
                 List.of(),
                 subject.content,
                 Map.of());
         var names = new PointIds(facts);
-        int sent = result.run().requests().size();
         var attempt = new Attempt(
                 ids.next(),
                 names.of(point),
                 names.of(point.setup()),
-                Phase.LOAD,
+                phase,
                 subject.model,
                 subject.label,
                 point,
-                new Measure(1, pace.requests(), null, pace.duration()),
+                Measure.fixed(1, (int) reading.trace().all().count()),
                 facts,
                 new Launch(List.of(), RunFolder.PROGRESS_LOG, true, 0, null, null, null),
-                result.startedAt(),
-                result.run().measurement(Objects.equals(sent, pace.requests()) ? Stop.COUNT : Stop.DURATION));
-        store.add(attempt, result.run().trace());
+                startedAt,
+                reading.measurement());
+        store.add(attempt, reading.trace());
         store.log(
                 RunFolder.PROGRESS_LOG,
-                Units.oneLine("[" + result.startedAt() + "] [load] " + subject.model + " "
-                        + result.level().describe()
+                Units.oneLine("[" + startedAt + "] [" + phase + "] " + subject.model + "::" + subject.label + " "
+                        + SetupText.load(point)
                         + attempt.failure()
-                                .map(failure -> ": " + failure.describe())
+                                .map(Failure::describe)
+                                .or(() -> attempt.examination().map(Examination::describe))
+                                .map(": "::concat)
                                 .orElse("")));
         ViewWriter.rebuild(store);
     }

@@ -2,6 +2,7 @@ package dev.phasebench.workload;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.phasebench.openai.Prompt;
 import dev.phasebench.plan.PlanException;
 import java.io.BufferedReader;
 import java.io.IOException;
@@ -88,6 +89,14 @@ public record PromptFile(Path path) {
 
         int size() {
             return numbers.size();
+        }
+
+        /** Of the first so many rows, those that ask something. */
+        public List<Prompt.Messages> first(int count) {
+            return rows(numbers.stream().limit(count).toList()).stream()
+                    .filter(row -> !row.text().isBlank())
+                    .map(FileRow::chat)
+                    .toList();
         }
 
         /** Each launch of a plan asks for the same ones, and should not wait for the file to be read again. */

@@ -4,9 +4,11 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.phasebench.hub.HubSettings;
 import dev.phasebench.result.Json;
 import dev.phasebench.rig.Host;
 import java.io.BufferedReader;
+import java.io.File;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.nio.file.Files;
@@ -30,7 +32,7 @@ import org.junit.jupiter.api.io.TempDir;
  * <p>Properties: {@code clients} (a pattern), {@code rounds}, {@code streams} and {@code turns}.
  */
 class ClientsBenchmark {
-    private static final String TOKENIZER_IN_CACHE = "models--HuggingFaceTB--SmolLM2-135M-Instruct";
+    private static final String TOKENIZER = "HuggingFaceTB/SmolLM2-135M-Instruct";
 
     private final int streams = Integer.getInteger("streams", 256);
     private final int turns = Integer.getInteger("turns", 3);
@@ -71,7 +73,8 @@ class ClientsBenchmark {
         int requests = streams * turnsWanted;
         Path own = Files.createTempDirectory(folder, "client");
         var command = new ArrayList<>(List.of("taskset", "-c", "0"));
-        command.addAll(client.command(port, tokenizer(), streams, requests));
+        command.addAll(
+                client.command(port, client == Client.EVALSCOPE ? tokenizerFolder() : TOKENIZER, streams, requests));
         var builder = new ProcessBuilder(command)
                 .directory(own.toFile())
                 .redirectErrorStream(true)
@@ -105,9 +108,11 @@ class ClientsBenchmark {
                 100 * (truth.seconds() / idealS - 1));
     }
 
-    /** As a folder, since evalscope would look for an id on another hub. */
-    private static String tokenizer() {
-        Path snapshots = new HubSettings(System.getenv()).cache().resolve(TOKENIZER_IN_CACHE + "/snapshots");
+    /** evalscope would look for an id on another hub. */
+    private static String tokenizerFolder() {
+        Path snapshots = new HubSettings(System.getenv())
+                .cache()
+                .resolve("models--" + TOKENIZER.replace("/", "--") + "/snapshots");
         File[] found = snapshots.toFile().listFiles();
         return (found == null ? snapshots : found[0].toPath()).toString();
     }

@@ -7,7 +7,6 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import java.io.IOException;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Random;
 import net.jqwik.api.Arbitraries;
@@ -44,7 +43,7 @@ class EventStreamTest {
         int from = 0;
         while (from < bytes.length) {
             int to = Math.min(bytes.length, from + 1 + random.nextInt(random.nextBoolean() ? 2 : 600));
-            stream.feed(Arrays.copyOfRange(bytes, from, to), to - from);
+            stream.feed(bytes, from, to);
             from = to;
         }
         assertThat(seen).isEqualTo(events);
@@ -53,7 +52,7 @@ class EventStreamTest {
     @Test
     void anEndlessEventIsRefused() {
         byte[] endless = new byte[EventStream.MAX_EVENT_BYTES + 100];
-        assertThatThrownBy(() -> new EventStream((data, length) -> {}).feed(endless, endless.length))
+        assertThatThrownBy(() -> new EventStream((data, length) -> {}).feed(endless, 0, endless.length))
                 .hasMessageContaining("16 MiB");
     }
 }

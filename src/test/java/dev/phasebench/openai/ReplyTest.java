@@ -10,7 +10,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** Times are given, not measured. JSON is written with single quotes. */
 class ReplyTest {
-    private final Reply reply = new Reply(Dialect.VLLM, 7, false);
+    private final Reply reply = new Reply(Dialect.VLLM, 7, false, null);
 
     @ParameterizedTest
     @ValueSource(strings = {"", ",'content':null", ",'content':''"})

@@ -55,6 +55,9 @@ class SchemaTest {
             /$defs/rate           | {models: [m], rate: {@}}
             /$defs/offline        | {models: [m], offline: {@}}
             /$defs/context        | {models: [m], context: {@}}
+            /$defs/single         | {models: [m], single: {@}}
+            /$defs/verify         | {models: [m], verify: {@}}
+            /$defs/soak           | {models: [m], soak: {@}}
         """)
     void theSchemaAndTheManualHaveExactlyTheReadersKeys(String pointer, String plan) throws IOException {
         String message = catchThrowableOfType(PlanException.class, () -> Plans.of(plan.replace("@", "zzzzzzzz: 1")))
@@ -64,6 +67,7 @@ class SchemaTest {
         assertThat(TREE.at(pointer + "/properties").propertyNames())
                 .filteredOn(key -> !key.equals("$schema"))
                 .containsExactlyInAnyOrder(keys);
-        assertThat(keys).allMatch(Files.readString(Path.of("docs/plan.md"))::contains, "is in docs/plan.md");
+        String manual = Files.readString(Path.of("docs/plan.md")) + Files.readString(Path.of("docs/probes.md"));
+        assertThat(keys).allMatch(manual::contains, "is in the manual");
     }
 }

@@ -10,7 +10,9 @@ import dev.phasebench.plan.ServerArgs;
 import dev.phasebench.plan.Setup;
 import dev.phasebench.plan.Workload;
 import dev.phasebench.result.Cause;
+import dev.phasebench.result.Check;
 import dev.phasebench.result.EngineFacts;
+import dev.phasebench.result.Examination;
 import dev.phasebench.result.Failure;
 import dev.phasebench.result.Figures;
 import dev.phasebench.result.Goal;
@@ -20,10 +22,12 @@ import dev.phasebench.result.Point;
 import dev.phasebench.result.Room;
 import dev.phasebench.result.ServerFigures;
 import dev.phasebench.result.Stop;
+import dev.phasebench.result.Trace;
 import dev.phasebench.stats.Estimate;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.SplittableRandom;
 import java.util.function.Consumer;
 import java.util.function.Function;
@@ -60,6 +64,9 @@ public final class VirtualEngine implements Engine {
 
     /** Whether a point kills its server. */
     public Predicate<Point> kills = point -> false;
+
+    /** How the one check of a probe comes out. */
+    public Function<Point, Check.Status> checks = point -> Check.Status.PASS;
 
     private Function<Double, Knobs> knobs = timeScale -> VirtualGpu.knobs(timeScale, 0, 0, 0, 0);
 
@@ -154,6 +161,17 @@ public final class VirtualEngine implements Engine {
             measured.add(point);
             alive = !kills.test(point);
             clock.nanos += GAP.toNanos();
+            if (point.probing() != null) {
+                var found = List.of(new Check("tool_call", checks.apply(point), "evidence"));
+                var examination = new Examination(
+                        point.probing().phase(),
+                        Examination.Verdict.of(found, true),
+                        found,
+                        List.of(),
+                        Map.of(),
+                        List.of());
+                return new Meter.Reading(Measurement.of(examination, Trace.EMPTY), Trace.EMPTY);
+            }
             if (point.job() == Point.Job.FILL) {
                 Workload filling =
                         Workload.of(Workload.Prompts.TEXT, launch.room().maxModelLen() - 1, 1);

@@ -1,0 +1,76 @@
+package dev.phasebench.openai;
+
+import java.io.IOException;
+import java.io.InputStream;
+import java.time.Duration;
+
+/**
+ * Reads a stream, noting when each part came, and hands the parts on a few at a time.
+ *
+ * <p>A thread that wakes for one token finds the processor's caches cold. Parsing ten tokens in one go costs little
+ * more
+ * than parsing one, and their times are already taken.
+ */
+final class TimedReads {
+    private static final int BUFFER_BYTES = 4096;
+    private static final int MIN_READ_BYTES = 512;
+    private static final int MAX_PARTS = 16;
+
+    /** So that what has come shows soon enough for a watch on stalls. */
+    private static final long MAX_DELAY_NANOS = Duration.ofMillis(300).toNanos();
+
+    interface Listener {
+        void onRead(byte[] bytes, int from, int to, long nanos) throws IOException;
+    }
+
+    private final InputStream in;
+    private final Listener listener;
+    private final byte[] bytes = new byte[BUFFER_BYTES];
+    private final int[] ends = new int[MAX_PARTS];
+    private final long[] times = new long[MAX_PARTS];
+    private long handedOnNanos = System.nanoTime();
+
+    TimedReads(InputStream in, Listener listener) {
+        this.in = in;
+        this.listener = listener;
+    }
+
+    /**
+     * Blocks until it has handed some parts on, as it does before any exception too. Returns whether there may be more.
+     */
+    boolean next() throws IOException {
+        int parts = 0;
+        try {
+            for (int length = 0; ; ) {
+                int count = in.read(bytes, length, bytes.length - length);
+                long nowNanos = System.nanoTime();
+                if (count < 0) {
+                    return false;
+                }
+                length += count;
+                ends[parts] = length;
+                times[parts++] = nowNanos;
+                if (parts == MAX_PARTS
+                        || bytes.length - length < MIN_READ_BYTES
+                        || nowNanos - handedOnNanos > MAX_DELAY_NANOS
+                        || mayBeDone(length)) {
+                    handedOnNanos = nowNanos;
+                    return true;
+                }
+            }
+        } finally {
+            for (int part = 0; part < parts; part++) {
+                listener.onRead(bytes, part == 0 ? 0 : ends[part - 1], ends[part], times[part]);
+            }
+        }
+    }
+
+    /** A server may keep the connection open after {@code [DONE]}. Any other event ends in a brace. */
+    private boolean mayBeDone(int length) {
+        int last = length - 1;
+        while (last >= 0 && (bytes[last] == '\n' || bytes[last] == '\r')) {
+            last--;
+        }
+        return last < 0 || bytes[last] != '}';
+    }
+}

@@ -1,0 +1,79 @@
+package dev.phasebench.phase;
+
+import dev.phasebench.plan.Measure;
+import dev.phasebench.plan.Phase;
+import dev.phasebench.plan.Target;
+import dev.phasebench.result.Check;
+import dev.phasebench.result.Examination;
+import dev.phasebench.result.Outcome;
+import dev.phasebench.result.Point;
+import java.util.Collection;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+
+/** The phases that look at replies: one point for each set-up, and what verify's say about who may win. */
+final class Probes {
+    private static final String BASE = "base";
+
+    private Probes() {}
+
+    static Step of(Phase probe, Cells cells, Shortlist shortlist) {
+        List<Cell> all = shortlist.setups().stream()
+                .map(setup -> cells.of(
+                        probe, Point.probing(setup, cells.loads().probing().only(probe)), Measure.fixed(1, 1)))
+                .toList();
+        return new Step(probe, cells.target(), all, shortlist.undecided().size(), List.of());
+    }
+
+    /**
+     * Why each variant that may not win may not, by its name.
+     *
+     * <p>What the base variant fails too is the model's doing. The base is held to account only for a fault of its
+     * server
+     * at a check that another passes. Where it has no result, a check that every variant fails stands in for that.
+     *
+     * @param verified each variant's cell, in the plan's order
+     */
+    static Map<String, String> exclusions(List<Cell> verified, List<Target> targets) {
+        String base = targets.stream()
+                .map(Target::variant)
+                .filter(BASE::equals)
+                .findFirst()
+                .orElse(targets.get(0).variant());
+        var examinations = new LinkedHashMap<String, Examination>();
+        verified.forEach(cell -> cell.examination()
+                .ifPresent(found -> examinations.put(cell.target().variant(), found)));
+        var exclusions = new LinkedHashMap<String, String>();
+        for (Cell cell : verified) {
+            String variant = cell.target().variant();
+            List<String> own = cell.examination().stream()
+                    .flatMap(found -> found.failures().stream())
+                    .filter(check -> variant.equals(base)
+                            ? check.status() == Check.Status.FAULT && passedByAny(check, examinations.values())
+                            : !isTheModels(check, base, examinations))
+                    .map(Check::name)
+                    .toList();
+            if (!own.isEmpty()) {
+                exclusions.put(variant, "it failed " + String.join(", ", own));
+            } else if (cell.is(Outcome.State.FAILED)) {
+                exclusions.put(variant, "it could not be verified");
+            }
+        }
+        return exclusions;
+    }
+
+    private static boolean isTheModels(Check check, String base, Map<String, Examination> examinations) {
+        return (examinations.containsKey(base) ? Stream.of(examinations.get(base)) : examinations.values().stream())
+                .allMatch(other -> other.check(check.name())
+                        .filter(same -> same.status().isFailure())
+                        .isPresent());
+    }
+
+    private static boolean passedByAny(Check check, Collection<Examination> examinations) {
+        return examinations.stream()
+                .flatMap(other -> other.check(check.name()).stream())
+                .anyMatch(same -> same.status() == Check.Status.PASS || same.status() == Check.Status.WARN);
+    }
+}

@@ -1,0 +1,83 @@
+package dev.phasebench.plan;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.joining;
+
+import java.util.Map;
+import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The settings of the probes that look at a server's replies. A point holds only its own.
+ *
+ * <p>They enter its id whole, so a new component must be absent while it has its default.
+ */
+public record Probing(
+        @Nullable Single single,
+        @Nullable Verify verify,
+        @Nullable Soak soak) {
+    static final Probing DEFAULT = new Probing(Single.DEFAULT, Verify.DEFAULT, Soak.DEFAULT);
+
+    static Probing read(Section keys, Probing above) {
+        return new Probing(
+                keys.get("single").section(own -> requireNonNull(above.single).overriddenBy(own)),
+                keys.get("verify").section(own -> requireNonNull(above.verify).overriddenBy(own)),
+                keys.get("soak").section(own -> requireNonNull(above.soak).overriddenBy(own)));
+    }
+
+    /**
+     * The defaults, with a command's flags over those of its own probe. A flag is its key with dashes, and its value is
+     * YAML.
+     */
+    public static Probing ofFlags(Phase probe, Map<String, String> flags) {
+        var problems = new Problems("");
+        Node.Mapping keys = Node.Mapping.EMPTY;
+        for (var flag : flags.entrySet()) {
+            keys = keys.with(flag.getKey(), Assignment.withoutLines(YamlReader.read(flag.getValue(), problems)));
+        }
+        Probing probing = new Field("", Node.Mapping.EMPTY.with(probe.toString(), keys), Node.NO_LINE, problems)
+                .section(top -> read(top, DEFAULT));
+        try {
+            problems.throwIfAny();
+        } catch (PlanException e) {
+            throw new PlanException(requireNonNull(e.getMessage())
+                    .lines()
+                    .skip(1)
+                    .map(line -> line.replaceFirst("^ *" + probe + "\\.", "--"))
+                    .collect(joining("\n")));
+        }
+        return probing.only(probe);
+    }
+
+    /** What one probe's results depend on. */
+    public Probing only(Phase probe) {
+        return new Probing(
+                probe == Phase.SINGLE ? single : null,
+                probe == Phase.VERIFY ? verify : null,
+                probe == Phase.SOAK ? soak : null);
+    }
+
+    public Phase phase() {
+        return single != null ? Phase.SINGLE : verify != null ? Phase.VERIFY : Phase.SOAK;
+    }
+
+    /** The user's own prompts, if it has any. */
+    public @Nullable String file() {
+        return single == null ? null : single.file();
+    }
+
+    /** The limits of those above, and over them one number for every name, or a map of some. */
+    static Map<String, Integer> limits(Field field, Map<String, Integer> above) {
+        var limits = new TreeMap<>(above);
+        if (field.node() instanceof Node.Mapping) {
+            field.section(keys -> {
+                limits.replaceAll((name, limit) ->
+                        keys.get(name).integer(1, Workload.MAX_TOKENS).orElse(limit));
+                return limits;
+            });
+        } else {
+            field.integer(1, Workload.MAX_TOKENS).ifPresent(all -> limits.replaceAll((name, limit) -> all));
+        }
+        return limits;
+    }
+}

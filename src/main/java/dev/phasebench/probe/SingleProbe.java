@@ -1,0 +1,161 @@
+package dev.phasebench.probe;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.phasebench.openai.Prompt;
+import dev.phasebench.openai.ServerMetrics;
+import dev.phasebench.plan.Single;
+import dev.phasebench.result.Check;
+import dev.phasebench.result.RequestRecord;
+import dev.phasebench.result.ServerFigures;
+import dev.phasebench.result.Timing;
+import dev.phasebench.result.Units;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.IntFunction;
+import java.util.stream.IntStream;
+
+/** Times what one user feels: each prompt in turn, cold and then warm, with nothing else of ours on the server. */
+final class SingleProbe {
+    static final int MAX_FILE_PROMPTS = 20;
+
+    private static final int PREFILL_RUNS = 3;
+
+    /** A server's count of tokens can run a few past the reply's, by drafts beyond its end. */
+    private static final int SLACK_TOKENS = 16;
+
+    private final Talk talk;
+    private final Single settings;
+    private final List<Check> checks = new ArrayList<>();
+    private final List<Timing> timings = new ArrayList<>();
+
+    SingleProbe(Talk talk, Single settings) {
+        this.talk = talk;
+        this.settings = settings;
+    }
+
+    Talk.Findings run(List<Prompt.Messages> own) {
+        var questions = new LinkedHashMap<String, Question>();
+        settings.prompts().forEach(name -> questions.put(name, Question.of(Texts.prompt(name), limit(name))));
+        IntStream.range(0, own.size())
+                .forEach(row -> questions.put(
+                        "file " + (row + 1), Question.of(own.get(row).messages(), limit("file"))));
+        for (Single.Thinking mode : modes()) {
+            questions.forEach((name, question) -> time(
+                    name,
+                    mode,
+                    mode == Single.Thinking.DEFAULT ? question : question.thinking(mode == Single.Thinking.ON)));
+        }
+        settings.prefillTokens().forEach(this::timePrefill);
+        return new Talk.Findings(checks, !timings.isEmpty(), timings, Map.of());
+    }
+
+    private List<Single.Thinking> modes() {
+        if (settings.thinking() != Single.Thinking.DEFAULT && !talk.canSwitchThinking()) {
+            checks.add(new Check(
+                    "thinking",
+                    Check.Status.SKIP,
+                    "the chat template has no switch for it, so each prompt runs one way"));
+            return List.of(Single.Thinking.DEFAULT);
+        }
+        return settings.thinking() == Single.Thinking.BOTH
+                ? List.of(Single.Thinking.OFF, Single.Thinking.ON)
+                : List.of(settings.thinking());
+    }
+
+    private void time(String name, Single.Thinking mode, Question plain) {
+        Question question = plain.inNewCache().with("temperature", settings.temperature());
+        int first = Math.max(1, settings.warmups());
+        List<Timing.Run> runs = runs(
+                name + (mode == Single.Thinking.DEFAULT ? "" : ", thinking " + mode),
+                first + settings.runs(),
+                number -> question,
+                false);
+        List<Timing.Run> scored = runs.stream().skip(settings.warmups()).toList();
+        if (!scored.isEmpty()) {
+            timings.add(Timing.of(name, mode.toString(), scored, run -> !run.cold()));
+        }
+    }
+
+    private void timePrefill(int tokens) {
+        String name = "prefill " + tokens;
+        List<Timing.Run> runs = runs(name, PREFILL_RUNS, number -> Question.of(talk.prose(tokens, number), 1), true);
+        if (!runs.isEmpty()) {
+            timings.add(Timing.of(name, Single.Thinking.DEFAULT.toString(), runs, run -> true));
+        }
+    }
+
+    /** As many as succeed. The check says why, if that is not all. */
+    private List<Timing.Run> runs(String name, int count, IntFunction<Question> questions, boolean prefill) {
+        Question sample = questions.apply(0);
+        int room = talk.roomFor(sample).orElse(Integer.MAX_VALUE);
+        if (talk.isGone() || room < 1) {
+            checks.add(new Check(
+                    name,
+                    Check.Status.SKIP,
+                    talk.isGone() ? "the server has stopped answering" : "the context is too short"));
+            return List.of();
+        }
+        talk.manners.status().accept(name);
+        var runs = new ArrayList<Timing.Run>();
+        while (runs.size() < count) {
+            ServerMetrics before = talk.metrics();
+            Answer answer = talk.ask(questions.apply(runs.size()).withMaxTokens(Math.min(room, sample.maxTokens())));
+            if (!answer.record().succeeded()) {
+                checks.add(new Check(
+                        name,
+                        answer.isEmpty() ? Check.Status.FAIL : Check.Status.FAULT,
+                        "run " + (runs.size() + 1) + ": " + answer.record().error()));
+                return runs;
+            }
+            runs.add(describe(answer, prefill || runs.isEmpty(), prefill, before, talk.metrics()));
+        }
+        long shared = runs.stream()
+                .filter(run -> Boolean.TRUE.equals(run.sharedServer()))
+                .count();
+        checks.add(
+                shared == 0
+                        ? new Check(name, Check.Status.PASS, Units.count(count, "run"))
+                        : new Check(
+                                name,
+                                Check.Status.WARN,
+                                "other traffic shared the server in " + shared + " of " + Units.count(count, "run")));
+        return runs;
+    }
+
+    private static Timing.Run describe(
+            Answer answer, boolean cold, boolean prefill, ServerMetrics before, ServerMetrics after) {
+        RequestRecord record = answer.record();
+        ServerFigures server = after.since(before);
+        int promptTokens = requireNonNullElse(record.promptTokens(), 0);
+        return new Timing.Run(
+                cold,
+                record.ttftNanos() / 1e6,
+                answer.said()
+                        .firstAnswerNanos()
+                        .filter(nanos -> !prefill)
+                        .map(nanos -> (nanos - record.sentNanos()) / 1e6)
+                        .orElse(null),
+                record.e2elNanos() / 1e6,
+                promptTokens,
+                record.outputTokens(),
+                record.estimated(),
+                1e9 * record.outputTokens() / record.e2elNanos(),
+                answer.decodeTokensPerS().orElse(null),
+                prefill ? 1e9 * promptTokens / record.ttftNanos() : null,
+                record.finishReason(),
+                server.specAcceptanceLength(),
+                server.prefixCacheHitRate(),
+                after.growth(before, "generation_tokens_total")
+                        .map(tokens -> tokens > record.outputTokens() + SLACK_TOKENS
+                                || after.growth(before, "prompt_tokens_total").orElse(0.0) > promptTokens)
+                        .orElse(null));
+    }
+
+    private int limit(String name) {
+        return requireNonNull(settings.maxTokens().get(name));
+    }
+}

@@ -1,0 +1,103 @@
+package dev.phasebench.probe;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.phasebench.plan.Soak;
+import dev.phasebench.result.Check;
+import dev.phasebench.result.Json;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.stream.IntStream;
+
+/**
+ * Holds conversations that grow turn by turn, round after round. In a round each stream has one, and all start
+ * together.
+ */
+final class SoakProbe {
+    /** For a turn's question and the template around it. */
+    private static final int FRAME_TOKENS = 80;
+
+    private static final double SHARE_OF_CONTEXT = 0.92;
+
+    private final Talk talk;
+    private final Soak settings;
+    private final int turnTokens;
+    private final int replyTokens;
+
+    SoakProbe(Talk talk, Soak settings) {
+        this.talk = talk;
+        this.settings = settings;
+        int context = requireNonNullElse(talk.served.maxModelLen(), Integer.MAX_VALUE);
+        turnTokens = Math.min(settings.contextTokens(), (int) (SHARE_OF_CONTEXT * context)) / settings.turns();
+        replyTokens = Math.max(1, Math.min(settings.maxTokens(), turnTokens / 4));
+    }
+
+    Talk.Findings run() {
+        if (turnTokens <= FRAME_TOKENS + replyTokens) {
+            return new Talk.Findings(
+                    List.of(new Check(
+                            "errors",
+                            Check.Status.SKIP,
+                            "the context is too short for " + settings.turns() + " turns")),
+                    false,
+                    List.of(),
+                    Map.of());
+        }
+        var rounds = new ArrayList<SoakLedger.Round>();
+        long startNanos = System.nanoTime();
+        do {
+            talk.manners
+                    .status()
+                    .accept("conversation " + (rounds.size() + 1)
+                            + (settings.duration() == null ? " of " + settings.conversations() : ""));
+            rounds.add(new SoakLedger.Round(round(), talk.readGpus()));
+        } while (!talk.isGone()
+                && !rounds.get(rounds.size() - 1).isAllFaults()
+                && (settings.duration() == null
+                        ? rounds.size() < settings.conversations()
+                        : System.nanoTime() - startNanos < settings.duration().toNanos()));
+        return new SoakLedger(rounds, settings).findings();
+    }
+
+    private List<SoakLedger.Turn> round() {
+        List<CompletableFuture<List<SoakLedger.Turn>>> streams = IntStream.range(0, settings.concurrency())
+                .mapToObj(stream -> CompletableFuture.supplyAsync(
+                        () -> converse(stream), task -> new Thread(task, "conversation").start()))
+                .toList();
+        try {
+            CompletableFuture.allOf(streams.toArray(CompletableFuture<?>[]::new))
+                    .join();
+        } catch (CompletionException e) {
+            throw e.getCause() instanceof RuntimeException stop ? stop : e;
+        }
+        return streams.stream().flatMap(stream -> stream.join().stream()).toList();
+    }
+
+    /**
+     * A stream reads the same text in every round, so that rounds differ only in the server. Its cache is new each
+     * time.
+     */
+    private List<SoakLedger.Turn> converse(int stream) {
+        var turns = new ArrayList<SoakLedger.Turn>();
+        Question chat =
+                Question.of(Json.MAPPER.createArrayNode(), replyTokens).with("temperature", settings.temperature());
+        for (int turn = 0; turn < settings.turns(); turn++) {
+            chat = chat.then(
+                    "user",
+                    talk.prose(turnTokens - FRAME_TOKENS - replyTokens, (long) stream * settings.turns() + turn)
+                            + "\n\n" + Texts.prompt("soak"));
+            Answer answer = talk.ask(chat);
+            turns.add(SoakLedger.Turn.of(turn, answer));
+            if (answer.fault().isPresent()) {
+                break;
+            }
+            chat = chat.then(
+                    "assistant",
+                    answer.said().answer().isEmpty() ? "Noted." : answer.said().answer());
+        }
+        return turns;
+    }
+}

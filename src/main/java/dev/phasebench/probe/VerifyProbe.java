@@ -1,0 +1,161 @@
+package dev.phasebench.probe;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.phasebench.openai.ServerMetrics;
+import dev.phasebench.openai.Transcript;
+import dev.phasebench.plan.Verify;
+import dev.phasebench.result.Check;
+import dev.phasebench.result.Units;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/** Checks that a server answers properly. */
+final class VerifyProbe {
+    /** The usual threshold, which is for drafts of three tokens. Shorter ones get their share of it. */
+    private static final double USUAL_ACCEPTANCE = 2;
+
+    private static final int USUAL_DRAFT_TOKENS = 3;
+    private static final int MIN_DRAFTS = 20;
+    private static final int MIN_LONG_TOKENS = 200;
+
+    private final Talk talk;
+    private final Verify settings;
+    private final Trials trials;
+    private final boolean canSwitch;
+
+    VerifyProbe(Talk talk, Verify settings) {
+        this.talk = talk;
+        this.settings = settings;
+        trials = new Trials(talk, settings.temperature());
+        canSwitch = talk.canSwitchThinking();
+    }
+
+    Talk.Findings run() {
+        ServerMetrics before = talk.metrics();
+        trials.add(reachable());
+        trials.run(
+                "fact", plain("fact", "fact").unstreamed(), Trials.Judge.by(answer -> Flaws.lacks(answer, "Mercury")));
+        trials.run("streaming", plain("streaming", "streaming"), Trials.Judge.by(this::unstreamed));
+        Question tides = plain("tool_call", "tool_call").with("tools", Texts.json("tide_tools"));
+        Trials.Judge callsTides =
+                Trials.Judge.by(answer -> Flaws.wrongCall(answer, "get_tide_times", "harbour", "Falmouth"));
+        trials.run("tool_call", tides.unstreamed(), callsTides);
+        trials.run("tool_call_streamed", tides.inNewCache(), callsTides);
+        trials.run("reasoning", thoughtful("medium", "reasoning"), VerifyProbe::reasoning);
+        trials.run("long_answer", plain("long_answer", "long_answer"), Trials.Judge.by(this::longAnswer));
+        trials.add(acceptance(before, talk.metrics()));
+        if (settings.stress()) {
+            new Stress(talk, trials, this).run();
+        }
+        boolean conclusive = trials.checks().stream().skip(1).anyMatch(check -> check.status() != Check.Status.SKIP);
+        return new Talk.Findings(trials.checks(), conclusive, List.of(), Map.of());
+    }
+
+    /** A prompt to be answered without thinking, where that can be asked for. */
+    Question plain(String prompt, String limit) {
+        return plain(Question.of(Texts.prompt(prompt), limit(limit)));
+    }
+
+    Question plain(Question question) {
+        return canSwitch ? question.thinking(false) : question;
+    }
+
+    Question thoughtful(String prompt, String limit) {
+        Question question = Question.of(Texts.prompt(prompt), limit(limit));
+        return canSwitch ? question.thinking(true) : question;
+    }
+
+    int limit(String name) {
+        return requireNonNull(settings.maxTokens().get(name));
+    }
+
+    /** For a run of thought, wherever it came. Arithmetic repeats its few words, so it is held to half the variety. */
+    Optional<String> longReasoning(Answer answer) {
+        int tokens = answer.record().outputTokens();
+        return Flaws.degeneration(
+                        answer.said().reasoning() + "\n" + answer.said().content(), settings.minVariety() / 2)
+                .or(() -> Optional.of(
+                                "it stopped after " + tokens + " tokens, short of " + settings.minReasoningTokens())
+                        .filter(evidence -> !answer.wasCut() && tokens < settings.minReasoningTokens()));
+    }
+
+    private Check reachable() {
+        if (talk.isGone()) {
+            return new Check("reachable", Check.Status.FAULT, "it lists its model, but generates nothing");
+        }
+        return talk.ask(Question.of("Say hello.", 8))
+                .fault()
+                .map(fault -> new Check(
+                        "reachable", fault.contains("chat template") ? Check.Status.SKIP : Check.Status.FAULT, fault))
+                .orElse(new Check("reachable", Check.Status.PASS, "it answers a chat"));
+    }
+
+    private Optional<String> unstreamed(Answer answer) {
+        int chunks = answer.record().chunkNanos().length;
+        return chunks >= settings.minChunks()
+                ? Optional.empty()
+                : Optional.of(answer.record().outputTokens() + " tokens came in " + Units.count(chunks, "chunk")
+                        + ", not " + settings.minChunks() + " or more");
+    }
+
+    private static Check reasoning(String name, Answer answer) {
+        Transcript said = answer.said();
+        Optional<String> leak = Flaws.leak(said.content());
+        if (leak.isPresent()) {
+            return new Check(name, Check.Status.FAIL, leak.get() + "; see --reasoning-parser");
+        }
+        if (said.reasoning().isBlank()) {
+            return new Check(
+                    name, Check.Status.SKIP, "the model did not reason, or the server has no reasoning parser");
+        }
+        if (said.answer().isEmpty()) {
+            return answer.wasCut()
+                    ? new Check(
+                            name,
+                            Check.Status.SKIP,
+                            "it was still thinking after " + answer.record().outputTokens()
+                                    + " tokens; raise max_tokens")
+                    : new Check(name, Check.Status.FAIL, "it ended with all its text in the reasoning, and no content");
+        }
+        return new Check(
+                name,
+                Check.Status.PASS,
+                said.reasoning().length() + " characters of reasoning, and "
+                        + said.answer().length() + " of content");
+    }
+
+    private Optional<String> longAnswer(Answer answer) {
+        String text = answer.said().answer();
+        int tokens = answer.record().outputTokens();
+        return Flaws.leak(text)
+                .or(() -> Flaws.degeneration(text, settings.minVariety()))
+                .or(() -> Optional.of("it stopped after " + tokens + " tokens: " + Answer.quote(text))
+                        .filter(evidence -> !answer.wasCut() && tokens < MIN_LONG_TOKENS));
+    }
+
+    /** Over all the answers so far. */
+    private Check acceptance(ServerMetrics before, ServerMetrics after) {
+        double drafts = after.growth(before, "spec_decode_num_drafts_total").orElse(-1.0);
+        Double length = after.since(before).specAcceptanceLength();
+        if (length == null || drafts < MIN_DRAFTS) {
+            return new Check(
+                    "acceptance",
+                    Check.Status.SKIP,
+                    drafts < 0
+                            ? "the server shows no speculation"
+                            : "only " + Math.round(drafts) + " drafts were made");
+        }
+        double draftTokens =
+                after.growth(before, "spec_decode_num_draft_tokens_total").orElse(0.0) / drafts;
+        double threshold = requireNonNullElse(
+                settings.minAcceptance(), 1 + (USUAL_ACCEPTANCE - 1) * Math.min(1, draftTokens / USUAL_DRAFT_TOKENS));
+        return new Check(
+                "acceptance",
+                length >= threshold ? Check.Status.PASS : Check.Status.FAIL,
+                "a mean length of " + Units.number(length) + " over " + Math.round(drafts) + " drafts, against "
+                        + Units.number(threshold));
+    }
+}

@@ -1,0 +1,22 @@
+package dev.phasebench.workload;
+
+import dev.phasebench.openai.Prompt;
+import dev.phasebench.openai.Tokenizer;
+import dev.phasebench.plan.Workload;
+import java.io.IOException;
+import java.util.List;
+
+/** Prose of a given length in tokens, to put around whatever a prompt is really about. Thread-safe. */
+public final class Filler {
+    private final Composer.Series series;
+
+    public Filler(Tokenizer tokenizer) throws IOException {
+        series = new Wording(tokenizer, new Corpus(Corpus.PROSE.passages(), List.of()), Workload.Api.COMPLETIONS, 0)
+                .series(0);
+    }
+
+    /** The same number gives the same sentences, after a few words that are new each time. */
+    public String text(int tokens, long number) {
+        return ((Prompt.Text) series.make(tokens, number)).text();
+    }
+}
