@@ -20,7 +20,7 @@
     <maven.compiler.release>17</maven.compiler.release>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <!-- JUnit tags that need more than a JDK, or minutes. The profiles below turn them on. -->
-    <excluded.tags>slow,dist,python,vllm</excluded.tags>
+    <excluded.tags>slow,dist,python,vllm,browser,slurm</excluded.tags>
   </properties>
 
   <dependencyManagement>
@@ -94,6 +94,11 @@
       <version>2.20.0</version>
     </dependency>
     <dependency>
+      <groupId>gg.jte</groupId>
+      <artifactId>jte-runtime</artifactId>
+      <version>3.2.5</version>
+    </dependency>
+    <dependency>
       <groupId>org.slf4j</groupId>
       <artifactId>slf4j-api</artifactId>
       <version>2.0.20</version>
@@ -138,6 +143,12 @@
       <version>1.5.1</version>
       <scope>test</scope>
     </dependency>
+    <dependency>
+      <groupId>org.seleniumhq.selenium</groupId>
+      <artifactId>selenium-chrome-driver</artifactId>
+      <version>4.53.0</version>
+      <scope>test</scope>
+    </dependency>
     <!-- Before WireMock, whose own copy of the validator's messages would garble them. -->
     <dependency>
       <groupId>com.networknt</groupId>
@@ -162,6 +173,24 @@
       <plugin>
         <artifactId>maven-compiler-plugin</artifactId>
         <version>3.16.0</version>
+      </plugin>
+      <plugin>
+        <groupId>gg.jte</groupId>
+        <artifactId>jte-maven-plugin</artifactId>
+        <version>3.2.5</version>
+        <configuration>
+          <sourceDirectory>${project.basedir}/src/main/jte</sourceDirectory>
+          <contentType>Html</contentType>
+          <trimControlStructures>true</trimControlStructures>
+        </configuration>
+        <executions>
+          <execution>
+            <phase>generate-sources</phase>
+            <goals>
+              <goal>generate</goal>
+            </goals>
+          </execution>
+        </executions>
       </plugin>
       <plugin>
         <artifactId>maven-surefire-plugin</artifactId>
@@ -278,6 +307,7 @@
             </dependencies>
             <configuration>
               <configLocation>src/build/checkstyle.xml</configLocation>
+              <excludeGeneratedSources>true</excludeGeneratedSources>
               <includeTestSourceDirectory>true</includeTestSourceDirectory>
             </configuration>
             <executions>
@@ -301,7 +331,7 @@
                     <arg>-Xlint:all,-processing,-serial,-try,-classfile</arg>
                     <arg>-XDcompilePolicy=simple</arg>
                     <arg>--should-stop=ifError=FLOW</arg>
-                    <arg>-Xplugin:ErrorProne -Xep:NullAway:ERROR -XepOpt:NullAway:OnlyNullMarked=true</arg>
+                    <arg>-Xplugin:ErrorProne -Xep:NullAway:ERROR -XepOpt:NullAway:OnlyNullMarked=true -XepExcludedPaths:.*/generated-sources/.*</arg>
                   </compilerArgs>
                   <annotationProcessorPaths>
                     <path>
@@ -327,7 +357,7 @@
     <profile>
       <id>dist</id>
       <properties>
-        <excluded.tags>slow,python,vllm</excluded.tags>
+        <excluded.tags>slow,python,vllm,browser,slurm</excluded.tags>
       </properties>
       <build>
         <plugins>

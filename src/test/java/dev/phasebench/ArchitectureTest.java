@@ -25,6 +25,7 @@ class ArchitectureTest {
             "sim",
             "doctor",
             "run",
+            "page compare",
             "report",
             "phase fit",
             "store hub",

@@ -1,27 +1,48 @@
 package dev.phasebench.cli;
 
+import static java.util.Objects.requireNonNull;
+
+import dev.phasebench.report.Glance;
 import java.io.PrintWriter;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /** Prints progress on a thread of its own, so that a stalled terminal or a full pipe never holds up a run. */
 final class Console implements Consumer<String>, AutoCloseable {
-    private final PrintWriter err;
-    private CompletableFuture<?> printed = CompletableFuture.completedFuture(true);
+    private final Screen screen;
+    private final ExecutorService printer = Executors.newSingleThreadExecutor();
+    private final AtomicReference<@Nullable Glance> undrawn = new AtomicReference<>();
 
     Console(PrintWriter err) {
-        this.err = err;
+        screen = new Screen(err, Screen::ownsStandardError, System.getenv());
     }
 
     @Override
     public synchronized void accept(String line) {
-        // Not the common pool, which has a single thread on a small machine and also writes the views.
-        printed = printed.thenRunAsync(() -> err.println(line), task -> new Thread(task, "console").start());
+        if (!printer.isShutdown()) {
+            printer.execute(() -> screen.print(line));
+        }
+    }
+
+    /** One that is overtaken before its turn is never drawn. */
+    synchronized void show(Glance glance) {
+        if (undrawn.getAndSet(glance) == null && !printer.isShutdown()) {
+            printer.execute(() -> screen.show(requireNonNull(undrawn.getAndSet(null))));
+        }
     }
 
     /** Waits until every line is out. */
     @Override
-    public synchronized void close() {
-        printed.join();
+    public void close() {
+        CompletableFuture<?> last;
+        synchronized (this) {
+            last = CompletableFuture.runAsync(() -> screen.show(Glance.NONE), printer);
+            printer.shutdown();
+        }
+        last.join();
     }
 }

@@ -43,6 +43,14 @@ final class Given {
         return Double.parseDouble(text);
     }
 
+    /** The sign is needed, as 0.05 could mean either of two things. */
+    static double share(String option, String text) {
+        if (!text.matches("\\d{1,3}(\\.\\d{1,6})?%")) {
+            throw new PlanException(option + " takes a percentage with its sign, such as 5%");
+        }
+        return Double.parseDouble(text.replace("%", "")) / 100;
+    }
+
     /** A bare number is seconds. */
     static Duration time(String option, String text) {
         Matcher time = TIME.matcher(text);

@@ -32,6 +32,8 @@ public final class Main {
             OrchestrateCommand.class,
             InitCommand.class,
             StatusCommand.class,
+            ReportCommand.class,
+            CompareCommand.class,
             StopCommand.class,
             ServeCommand.class,
             PushCommand.class,

@@ -122,7 +122,8 @@ final class OrchestrateCommand implements Callable<Integer> {
         try (var console = new Console(err);
                 Store store = Store.open(folder, new LocalDisk());
                 var run = new Run(
-                        store, campaign.results(), document, wishes, hub, Clock.system(signals.stop()), console)) {
+                        store, campaign.results(), document, wishes, hub, Clock.system(signals.stop()), console);
+                var progress = new LiveProgress(run.dashboard(), folder, console)) {
             try {
                 run.check(observed);
                 Engine engine = LocalEngines.provide(run, document, gpus, files, install, signals.stop(), environment);

@@ -1,14 +1,13 @@
 package dev.phasebench.cli;
 
-import dev.phasebench.phase.Campaign;
-import dev.phasebench.phase.Scope;
-import dev.phasebench.plan.StoredPlan;
-import dev.phasebench.report.RunState;
+import dev.phasebench.engine.StopSignal;
 import dev.phasebench.report.RunText;
+import dev.phasebench.report.RunView;
 import dev.phasebench.result.Json;
 import dev.phasebench.store.RunFolder;
-import dev.phasebench.store.RunLock;
+import java.io.PrintWriter;
 import java.nio.file.Path;
+import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
@@ -17,7 +16,7 @@ import picocli.CommandLine.Spec;
 
 @Command(name = "status", description = "Shows what a run has done, what failed and why, and what is left.")
 @SuppressWarnings("NullAway.Init") // picocli sets the fields.
-final class StatusCommand implements Runnable {
+final class StatusCommand implements Callable<Integer> {
     @Spec
     private CommandSpec spec;
 
@@ -27,22 +26,24 @@ final class StatusCommand implements Runnable {
     @Option(names = "--json", description = "Print the result as JSON.")
     private boolean json;
 
+    @Option(names = "--watch", description = "Follow a live run's progress first, until it ends.")
+    private boolean watch;
+
     @Override
-    public void run() {
-        var folder = new RunFolder(run);
-        StoredPlan stored = folder.plan();
-        RunFolder.Contents contents = folder.read();
-        contents.damaged()
-                .forEach(file -> spec.commandLine()
-                        .getErr()
-                        .println("warning: " + file + " is damaged, so its point counts as left"));
-        Campaign campaign = Campaign.of(stored.plan(), contents.results(), Scope.VIEW);
-        RunState state = RunState.of(
-                campaign,
-                stored.folder(),
-                folder.identity().orElse(null),
-                folder.spending(),
-                RunLock.holder(folder).isPresent());
-        spec.commandLine().getOut().print(json ? Json.pretty(state) : new RunText(campaign, state, run).status());
+    public Integer call() {
+        PrintWriter err = spec.commandLine().getErr();
+        if (watch) {
+            Signals signals = Signals.install().endingOnHangUp();
+            try (var console = new Console(err)) {
+                LiveProgress.watch(new RunFolder(run), console, signals.stop());
+            } catch (StopSignal.StoppedException e) {
+                return signals.exitStatus();
+            }
+        }
+        RunView view = RunView.open(run, err::println);
+        spec.commandLine()
+                .getOut()
+                .print(json ? Json.pretty(view.state()) : new RunText(view.campaign(), view.state(), run).status());
+        return Exit.OK;
     }
 }

@@ -17,13 +17,13 @@ public interface Engine {
      * @param log takes the command and each line of output, free of secrets, on any thread
      * @param status hears now and then what a slow launch is doing
      */
-    Server launch(Setup setup, LaunchOptions options, Log log, Consumer<String> status) throws LaunchException;
+    Server launch(Setup setup, LaunchOptions options, Log log, Commentary status) throws LaunchException;
 
     /**
      * Runs a point that needs no server, with the engine's own benchmark. {@code pinned} is its set-up as it is
      * launched.
      */
-    Batch runOffline(Point point, Setup pinned, LaunchOptions options, Log log, Consumer<String> status);
+    Batch runOffline(Point point, Setup pinned, LaunchOptions options, Log log, Commentary status);
 
     /**
      * What came of an offline point.

@@ -18,7 +18,7 @@ public record Errands(PlanDocument document, Map<String, String> environment, Su
         ChildProcess process = supervisor.start(
                 command, List.of(), document.folder(), environment, log.lines().andThen(output::accept));
         try (process) {
-            for (var heartbeat = new Heartbeat(status); process.isAlive(); stop.sleep(POLL)) {
+            for (var heartbeat = new Heartbeat(status::accept); process.isAlive(); stop.sleep(POLL)) {
                 heartbeat.beat(doing, output::lastLine);
             }
         }

@@ -41,7 +41,7 @@ public final class Foreground {
                 throw new PlanException(refusal.describe());
             });
             new GpuGuard(stop, Duration.ZERO)
-                    .awaitFree(starter.gpusOf(setup), lines)
+                    .awaitFree(starter.gpusOf(setup), lines::accept)
                     .ifPresent(warning -> lines.accept("warning: " + warning));
             lines.accept("$ " + Shell.line(setup.env(), command.shown()));
             var output = new ServerLog();

@@ -21,7 +21,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.function.Consumer;
 import java.util.function.LongPredicate;
 import java.util.stream.Stream;
 import org.apache.commons.io.FilenameUtils;
@@ -51,7 +50,7 @@ final class GpuGuard {
      * Waits until the last server's memory has come back, and says so if more is held. vLLM would not fail then, but
      * quietly take a smaller KV cache.
      */
-    Optional<Warning> awaitFree(Gpus gpus, Consumer<String> status) {
+    Optional<Warning> awaitFree(Gpus gpus, Commentary status) {
         var heartbeat = new Heartbeat(status);
         List<Gpu> now = gpus.read();
         List<GpuProcess> holders = now.isEmpty() ? List.of() : gpus.processes();

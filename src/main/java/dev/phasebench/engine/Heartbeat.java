@@ -2,7 +2,6 @@ package dev.phasebench.engine;
 
 import dev.phasebench.result.Units;
 import java.time.Duration;
-import java.util.function.Consumer;
 import java.util.function.Supplier;
 
 /** Tells how a long wait is going: soon at first, so that the user sees life, then once a minute. */
@@ -10,11 +9,14 @@ public final class Heartbeat {
     private static final Duration FIRST = Duration.ofSeconds(15);
     private static final Duration LONGEST_GAP = Duration.ofMinutes(1);
 
-    private final long startNanos = System.nanoTime();
-    private final Consumer<String> status;
-    private Duration next = FIRST;
+    private static final Duration GLIMPSE_GAP = Duration.ofSeconds(1);
 
-    public Heartbeat(Consumer<String> status) {
+    private final long startNanos = System.nanoTime();
+    private final Commentary status;
+    private Duration next = FIRST;
+    private Duration nextGlimpse = Duration.ZERO;
+
+    public Heartbeat(Commentary status) {
         this.status = status;
     }
 
@@ -24,6 +26,10 @@ public final class Heartbeat {
 
     public void beat(String doing, Supplier<String> detail) {
         Duration elapsed = elapsed();
+        if (elapsed.compareTo(nextGlimpse) >= 0) {
+            status.glimpse(doing + " for " + Units.duration(elapsed) + ": " + detail.get());
+            nextGlimpse = elapsed.plus(GLIMPSE_GAP);
+        }
         if (elapsed.compareTo(next) >= 0) {
             status.accept("still " + doing + " after " + Units.duration(elapsed) + ": " + detail.get());
             next = elapsed.plus(elapsed.compareTo(LONGEST_GAP) < 0 ? elapsed : LONGEST_GAP);

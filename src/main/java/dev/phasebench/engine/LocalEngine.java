@@ -25,7 +25,6 @@ import java.util.Optional;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ThreadLocalRandom;
-import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** Launches servers as processes of this machine. */
@@ -56,7 +55,7 @@ public final class LocalEngine implements Engine {
     }
 
     @Override
-    public Server launch(Setup setup, LaunchOptions options, Log log, Consumer<String> status) throws LaunchException {
+    public Server launch(Setup setup, LaunchOptions options, Log log, Commentary status) throws LaunchException {
         int port = freePort();
         // New for each launch: a server that lists it can only be this one.
         String name = "bench-" + UUID.randomUUID();
@@ -100,7 +99,7 @@ public final class LocalEngine implements Engine {
     }
 
     @Override
-    public Batch runOffline(Point point, Setup pinned, LaunchOptions options, Log log, Consumer<String> status) {
+    public Batch runOffline(Point point, Setup pinned, LaunchOptions options, Log log, Commentary status) {
         try (var scratch = new Scratch()) {
             var batch = new OfflineBatch(point, scratch.folder().resolve("result.json"));
             ServerCommand command = starter.instead(batch.words(pinned), pinned, options, scratch.folder());

@@ -33,7 +33,6 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
-import java.util.function.Consumer;
 
 /** A server process that is up, and the client that measures it. */
 final class LocalServer implements Server {
@@ -94,7 +93,7 @@ final class LocalServer implements Server {
     }
 
     @Override
-    public Meter.Reading measure(Point point, Goal goal, Consumer<String> status) {
+    public Meter.Reading measure(Point point, Goal goal, Commentary status) {
         if (point.probing() != null) {
             return examine(point, point.probing(), status);
         }
@@ -123,7 +122,7 @@ final class LocalServer implements Server {
         process.close();
     }
 
-    private Meter.Reading examine(Point point, Probing probing, Consumer<String> status) {
+    private Meter.Reading examine(Point point, Probing probing, Commentary status) {
         awaitIdle();
         var talk = new Talk(
                 client,
@@ -136,7 +135,7 @@ final class LocalServer implements Server {
         return reading;
     }
 
-    private Meter.Reading read(Point point, Goal goal, Consumer<String> status) {
+    private Meter.Reading read(Point point, Goal goal, Commentary status) {
         Workload workload = point.job() == Point.Job.FILL ? ready.supplies.filling() : point.workload();
         RequestMaker.Supply supply;
         try {

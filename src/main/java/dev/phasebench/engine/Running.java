@@ -9,7 +9,6 @@ import dev.phasebench.rig.GpuWatch;
 import dev.phasebench.rig.Gpus;
 import java.util.List;
 import java.util.Optional;
-import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -28,13 +27,7 @@ final class Running implements AutoCloseable {
     private final List<Warning> occupied;
 
     /** Waits for the GPUs first. */
-    Running(
-            Starter starter,
-            ServerCommand command,
-            Gpus gpus,
-            GpuGuard guard,
-            Engine.Log log,
-            Consumer<String> status) {
+    Running(Starter starter, ServerCommand command, Gpus gpus, GpuGuard guard, Engine.Log log, Commentary status) {
         this.command = command;
         this.gpus = gpus;
         this.guard = guard;

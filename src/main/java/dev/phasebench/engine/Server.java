@@ -5,7 +5,6 @@ import dev.phasebench.result.EngineFacts;
 import dev.phasebench.result.Goal;
 import dev.phasebench.result.Launch;
 import dev.phasebench.result.Point;
-import java.util.function.Consumer;
 
 /** A server that is up. Closing it leaves none of its processes. One thread uses it. */
 public interface Server extends AutoCloseable {
@@ -18,7 +17,7 @@ public interface Server extends AutoCloseable {
      *
      * @param status hears now and then how far a long point has got
      */
-    Meter.Reading measure(Point point, Goal goal, Consumer<String> status);
+    Meter.Reading measure(Point point, Goal goal, Commentary status);
 
     /** Whether another point can be measured on it. */
     boolean isUsable();

@@ -50,7 +50,7 @@ final class VirtualEnvs {
             Files.createDirectories(root);
             try (var lock =
                     FileChannel.open(Path.of(folder + ".lock"), StandardOpenOption.CREATE, StandardOpenOption.WRITE)) {
-                var heartbeat = new Heartbeat(status);
+                var heartbeat = new Heartbeat(status::accept);
                 while (lock.tryLock() == null) {
                     heartbeat.beat("waiting", () -> "another bench is installing the same packages");
                     errands.stop().sleep(POLL);

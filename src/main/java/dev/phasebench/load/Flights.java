@@ -5,6 +5,8 @@ import static java.util.Objects.requireNonNull;
 import dev.phasebench.result.RequestRecord;
 import dev.phasebench.result.Units;
 import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.Deque;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.Map;
@@ -31,6 +33,7 @@ final class Flights {
     private final Duration stallTimeout;
     private final Map<Traffic.Call, Flight> open = new LinkedHashMap<>();
     private final Set<Traffic.Call> stuck = new HashSet<>();
+    private final Deque<RequestRecord> latest = new ArrayDeque<>();
     private int mostOpen;
     private int ended;
     private int failed;
@@ -86,6 +89,12 @@ final class Flights {
             record = record.withError("no token for " + Units.duration(stallTimeout));
         }
         timeline.ended(flight.number, record);
+        if (record.succeeded()) {
+            latest.add(record);
+        }
+        if (latest.size() > mostOpen) {
+            latest.remove();
+        }
         failed += record.failed() ? 1 : 0;
         failedInARow = record.failed() ? failedInARow + 1 : 0;
         ended++;
@@ -99,10 +108,24 @@ final class Flights {
             return Optional.empty();
         }
         nextTickNanos = traffic.nowNanos() + TICK.toNanos();
-        if (!watch.proceed(progress)) {
+        if (!watch.proceed(() -> currentRate() + progress.get())) {
             return Optional.of(Ending.ABANDONED);
         }
         return isStalled() ? Optional.of(Ending.STALLED) : Optional.empty();
+    }
+
+    /** The speed of the last requests to end, times those that are open. It is for a display, and enters no figure. */
+    private String currentRate() {
+        double seconds = latest.stream().mapToLong(RequestRecord::e2elNanos).sum() / 1e9;
+        return seconds == 0
+                ? ""
+                : "about "
+                        + Units.number(open.size()
+                                * latest.stream()
+                                        .mapToDouble(RequestRecord::outputTokens)
+                                        .sum()
+                                / seconds)
+                        + " tok/s, ";
     }
 
     /** Whether every stream is silent. A single one that is stuck is given up, so that it cannot hold the point. */

@@ -109,7 +109,9 @@ final class PreciseRule implements StoppingRule {
     @Override
     public String progress(Timeline timeline) {
         Estimate throughput = latest;
-        return Units.count(timeline.settled(), "request")
-                + (throughput == null ? " done" : ", " + Units.tokenRate(throughput) + " so far");
+        return Units.count(timeline.settled(), "request") + " done"
+                + (throughput == null || throughput.halfWidth() == null
+                        ? ""
+                        : ", known to ±" + Units.percent(throughput.halfWidth() / throughput.mean()));
     }
 }

@@ -1,8 +1,11 @@
 package dev.phasebench.openai;
 
+import static java.nio.charset.StandardCharsets.US_ASCII;
+
 import java.io.IOException;
 import java.io.InputStream;
 import java.time.Duration;
+import java.util.Arrays;
 
 /**
  * Reads a stream, noting when each part came, and hands the parts on a few at a time.
@@ -15,6 +18,7 @@ final class TimedReads {
     private static final int BUFFER_BYTES = 4096;
     private static final int MIN_READ_BYTES = 512;
     private static final int MAX_PARTS = 16;
+    private static final byte[] ERROR = "\"error\"".getBytes(US_ASCII);
 
     /** So that what has come shows soon enough for a watch on stalls. */
     private static final long MAX_DELAY_NANOS = Duration.ofMillis(300).toNanos();
@@ -53,7 +57,8 @@ final class TimedReads {
                 if (parts == MAX_PARTS
                         || bytes.length - length < MIN_READ_BYTES
                         || nowNanos - handedOnNanos > MAX_DELAY_NANOS
-                        || mayBeDone(length)) {
+                        || mayBeDone(length)
+                        || mayBeError(length - count, length)) {
                     handedOnNanos = nowNanos;
                     return true;
                 }
@@ -63,6 +68,18 @@ final class TimedReads {
                 listener.onRead(bytes, part == 0 ? 0 : ends[part - 1], ends[part], times[part]);
             }
         }
+    }
+
+    /** After an error, too, nothing more may come. */
+    private boolean mayBeError(int from, int to) {
+        for (int at = Math.max(0, from - ERROR.length); at + ERROR.length <= to; at++) {
+            if (bytes[at] == '"'
+                    && bytes[at + 1] == 'e'
+                    && Arrays.equals(bytes, at, at + ERROR.length, ERROR, 0, ERROR.length)) {
+                return true;
+            }
+        }
+        return false;
     }
 
     /** A server may keep the connection open after {@code [DONE]}. Any other event ends in a brace. */

@@ -2,7 +2,6 @@ package dev.phasebench.phase;
 
 import dev.phasebench.plan.Measure;
 import dev.phasebench.plan.Phase;
-import dev.phasebench.plan.Target;
 import dev.phasebench.result.Check;
 import dev.phasebench.result.Examination;
 import dev.phasebench.result.Outcome;
@@ -11,11 +10,13 @@ import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** The phases that look at replies: one point for each set-up, and what verify's say about who may win. */
 final class Probes {
-    private static final String BASE = "base";
 
     private Probes() {}
 
@@ -36,12 +37,7 @@ final class Probes {
      *
      * @param verified each variant's cell, in the plan's order
      */
-    static Map<String, String> exclusions(List<Cell> verified, List<Target> targets) {
-        String base = targets.stream()
-                .map(Target::variant)
-                .filter(BASE::equals)
-                .findFirst()
-                .orElse(targets.get(0).variant());
+    static Map<String, String> exclusions(List<Cell> verified, String base) {
         var examinations = new LinkedHashMap<String, Examination>();
         verified.forEach(cell -> cell.examination()
                 .ifPresent(found -> examinations.put(cell.target().variant(), found)));
@@ -57,18 +53,32 @@ final class Probes {
                     .toList();
             if (!own.isEmpty()) {
                 exclusions.put(variant, "it failed " + String.join(", ", own));
-            } else if (cell.is(Outcome.State.FAILED)) {
+            } else if (cell.is(Outcome.State.FAILED)
+                    || (isOf(Examination.Verdict.INCONCLUSIVE, examinations.get(variant))
+                            && isOf(Examination.Verdict.PASS, examinations.get(base)))) {
                 exclusions.put(variant, "it could not be verified");
             }
         }
         return exclusions;
     }
 
+    private static boolean isOf(Examination.Verdict verdict, @Nullable Examination found) {
+        return found != null && found.verdict() == verdict;
+    }
+
+    /** A wrong answer excuses no fault. A base whose server broke down before the check says nothing of it. */
     private static boolean isTheModels(Check check, String base, Map<String, Examination> examinations) {
-        return (examinations.containsKey(base) ? Stream.of(examinations.get(base)) : examinations.values().stream())
-                .allMatch(other -> other.check(check.name())
-                        .filter(same -> same.status().isFailure())
-                        .isPresent());
+        Predicate<Examination> saysNothing = found -> found.check(check.name())
+                        .filter(same -> same.status() == Check.Status.SKIP)
+                        .isPresent()
+                && found.checks().stream().anyMatch(any -> any.status() == Check.Status.FAULT);
+        Stream<Examination> witnesses = Optional.ofNullable(examinations.get(base))
+                .filter(saysNothing.negate())
+                .map(Stream::of)
+                .orElseGet(() -> examinations.values().stream().filter(saysNothing.negate()));
+        return witnesses.allMatch(other -> other.check(check.name())
+                .filter(same -> same.status() == Check.Status.FAULT || same.status() == check.status())
+                .isPresent());
     }
 
     private static boolean passedByAny(Check check, Collection<Examination> examinations) {

@@ -12,6 +12,7 @@ import java.util.Comparator;
 import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -43,7 +44,7 @@ public record Standing(
                                 .filter(step -> step.phase() == Phase.VERIFY)
                                 .flatMap(step -> step.cells().stream())
                                 .toList(),
-                        model.targets());
+                        model.base().variant());
         Choice winner = Selection.best(
                         Choice.Kind.WINNER,
                         curves.stream()
@@ -142,6 +143,17 @@ public record Standing(
 
     public Stream<Cell> cells() {
         return steps.stream().flatMap(step -> step.cells().stream());
+    }
+
+    /** The base variant's best point, if another variant has won. */
+    public Optional<Cell> baseline() {
+        return choices().stream()
+                .filter(choice -> choice.kind() == Choice.Kind.BEST)
+                .map(Choice::chosen)
+                .filter(best -> best.target().equals(model.base())
+                        && winner != null
+                        && !winner.chosen().target().equals(best.target()))
+                .findFirst();
     }
 
     /** Kept set-ups, then best points, then the winner. */

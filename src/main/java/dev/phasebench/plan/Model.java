@@ -3,4 +3,12 @@ package dev.phasebench.plan;
 import java.util.List;
 
 /** One model of the plan: its variants, and the loads to put on them. */
-public record Model(String name, Loads loads, List<Target> targets) {}
+public record Model(String name, Loads loads, List<Target> targets) {
+    /** The variant that others are held against: the one called base, or else the first. */
+    public Target base() {
+        return targets.stream()
+                .filter(target -> target.variant().equals("base"))
+                .findFirst()
+                .orElse(targets.get(0));
+    }
+}

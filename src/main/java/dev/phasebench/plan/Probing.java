@@ -33,7 +33,7 @@ public record Probing(
         var problems = new Problems("");
         Node.Mapping keys = Node.Mapping.EMPTY;
         for (var flag : flags.entrySet()) {
-            keys = keys.with(flag.getKey(), Assignment.withoutLines(YamlReader.read(flag.getValue(), problems)));
+            keys = keys.with(flag.getKey(), valueOf(flag.getValue()));
         }
         Probing probing = new Field("", Node.Mapping.EMPTY.with(probe.toString(), keys), Node.NO_LINE, problems)
                 .section(top -> read(top, DEFAULT));
@@ -47,6 +47,15 @@ public record Probing(
                     .collect(joining("\n")));
         }
         return probing.only(probe);
+    }
+
+    /** What is not even YAML is taken as text, so that its key's reader says what it expected. */
+    private static Node valueOf(String text) {
+        try {
+            return Assignment.withoutLines(YamlReader.read(text, new Problems("")));
+        } catch (PlanException e) {
+            return new Node.Scalar(text, true, Node.NO_LINE);
+        }
     }
 
     /** What one probe's results depend on. */

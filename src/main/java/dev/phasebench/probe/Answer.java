@@ -1,13 +1,18 @@
 package dev.phasebench.probe;
 
 import dev.phasebench.openai.Transcript;
+import dev.phasebench.result.Check;
 import dev.phasebench.result.RequestRecord;
 import dev.phasebench.result.Units;
 import java.util.Optional;
+import java.util.regex.Pattern;
 
 /** What came of a question. */
 record Answer(RequestRecord record, Transcript said) {
     private static final int QUOTED_CHARS = 120;
+    private static final double MIN_THOUGHT_VARIETY = 0.1;
+    private static final Pattern TOO_LONG =
+            Pattern.compile("(?i)HTTP 4(00|13|22).*(context|too long|too large|length|tokens)");
 
     /** What the server did wrong. A reply that is well formed but empty is not that. */
     Optional<String> fault() {
@@ -28,6 +33,21 @@ record Answer(RequestRecord record, Transcript said) {
     /** Whether the limit came before it had done thinking. */
     boolean onlyThought() {
         return wasCut() && !isEmpty() && said.firstAnswerNanos().isEmpty();
+    }
+
+    /** What is to be said of one that only thought. A thought that has gone wrong would never have ended. */
+    Check unfinished(String name) {
+        return Flaws.degeneration(said.reasoning() + said.content(), MIN_THOUGHT_VARIETY)
+                .map(flaw -> new Check(name, Check.Status.FAIL, "in its reasoning, " + flaw))
+                .orElse(new Check(
+                        name,
+                        Check.Status.SKIP,
+                        "it was still thinking after " + record.outputTokens() + " tokens; raise max_tokens"));
+    }
+
+    /** Whether the server refused the prompt for its length. */
+    boolean wasTooLong() {
+        return fault().filter(fault -> TOO_LONG.matcher(fault).lookingAt()).isPresent();
     }
 
     /** The tokens after the first chunk, over the time after it. A chunk may hold several. */

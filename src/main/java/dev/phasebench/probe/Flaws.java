@@ -4,6 +4,7 @@ import static java.util.stream.Collectors.joining;
 
 import dev.phasebench.openai.Transcript;
 import dev.phasebench.plan.JsonText;
+import dev.phasebench.result.Json;
 import dev.phasebench.result.Units;
 import java.util.List;
 import java.util.Locale;
@@ -19,8 +20,12 @@ final class Flaws {
             Pattern.compile("</?(think|tool_call|tool_response|function|parameter)\\b[^>\\n]{0,40}>"
                     + "|<[|\uFF5C][^>\\s]{1,40}>|\\[TOOL_CALLS]");
 
-    /** Rules and table borders repeat a character too. */
-    private static final Pattern COLLAPSE = Pattern.compile("([^\\s=_*#~\u2500-\u257F-])\\1{29}|\uFFFD{3}");
+    /**
+     * Rules, table borders and indents repeat a character too, but not for as long. The last is any short stretch, over
+     * and over.
+     */
+    private static final Pattern COLLAPSE = Pattern.compile(
+            "(?s)([^\\s=_*#~\u2500-\u257F-])\\1{29}|\uFFFD{3}" + "|(.)\\2{299}|(?=\\p{L})(.{2,8})\\3{119}");
 
     private static final int MAX_SAME_LINES = 5;
     private static final int WINDOW_WORDS = 200;
@@ -36,7 +41,9 @@ final class Flaws {
     static Optional<String> degeneration(String text, double minVariety) {
         Matcher collapse = COLLAPSE.matcher(text);
         if (collapse.find()) {
-            return Optional.of("it collapsed into " + Answer.quote(collapse.group()));
+            return Optional.of("it collapsed into "
+                    + Json.MAPPER.writeValueAsString(collapse.group()
+                            .substring(0, Math.min(30, collapse.group().length()))));
         }
         List<String> lines = text.lines()
                 .map(String::strip)

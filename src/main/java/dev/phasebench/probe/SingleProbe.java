@@ -38,6 +38,9 @@ final class SingleProbe {
     }
 
     Talk.Findings run(List<Prompt.Messages> own) {
+        if (talk.isGone()) {
+            checks.add(new Check("reachable", Check.Status.FAULT, "it generates nothing: " + talk.lastWords()));
+        }
         var questions = new LinkedHashMap<String, Question>();
         settings.prompts().forEach(name -> questions.put(name, Question.of(Texts.prompt(name), limit(name))));
         IntStream.range(0, own.size())
@@ -82,6 +85,10 @@ final class SingleProbe {
 
     private void timePrefill(int tokens) {
         String name = "prefill " + tokens;
+        if (!talk.served.holds(tokens)) {
+            checks.add(new Check(name, Check.Status.SKIP, "the context is too short"));
+            return;
+        }
         List<Timing.Run> runs = runs(name, PREFILL_RUNS, number -> Question.of(talk.prose(tokens, number), 1), true);
         if (!runs.isEmpty()) {
             timings.add(Timing.of(name, Single.Thinking.DEFAULT.toString(), runs, run -> true));
@@ -104,11 +111,13 @@ final class SingleProbe {
         while (runs.size() < count) {
             ServerMetrics before = talk.metrics();
             Answer answer = talk.ask(questions.apply(runs.size()).withMaxTokens(Math.min(room, sample.maxTokens())));
-            if (!answer.record().succeeded()) {
+            if (!answer.record().succeeded() || (!prefill && answer.isEmpty())) {
                 checks.add(new Check(
                         name,
-                        answer.isEmpty() ? Check.Status.FAIL : Check.Status.FAULT,
-                        "run " + (runs.size() + 1) + ": " + answer.record().error()));
+                        answer.isEmpty()
+                                ? Check.Status.FAIL
+                                : talk.isBeyondContext(answer) ? Check.Status.SKIP : Check.Status.FAULT,
+                        "run " + (runs.size() + 1) + ": " + answer.fault().orElse("the reply was empty")));
                 return runs;
             }
             runs.add(describe(answer, prefill || runs.isEmpty(), prefill, before, talk.metrics()));

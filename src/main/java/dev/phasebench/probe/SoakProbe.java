@@ -90,6 +90,10 @@ final class SoakProbe {
                     talk.prose(turnTokens - FRAME_TOKENS - replyTokens, (long) stream * settings.turns() + turn)
                             + "\n\n" + Texts.prompt("soak"));
             Answer answer = talk.ask(chat);
+            // A server that does not tell its context shows it so.
+            if (talk.isBeyondContext(answer) && turn > 0) {
+                break;
+            }
             turns.add(SoakLedger.Turn.of(turn, answer));
             if (answer.fault().isPresent()) {
                 break;

@@ -35,13 +35,13 @@ record Stress(Talk talk, Trials trials, VerifyProbe basics) {
                 Trials.Judge.by(answer -> Flaws.lacks(answer, "def free_slots", "return")
                         .or(() -> Flaws.leak(answer.said().answer()))
                         .or(() -> Flaws.degeneration(answer.said().answer(), 0))));
+        Trials.Judge keepsGoing = (name, answer) -> basics.longReasoning(answer)
+                .map(flaw -> new Check(name, Check.Status.FAIL, flaw))
+                .orElse(new Check(name, Check.Status.PASS, answer.record().outputTokens() + " tokens with no loop"));
         trials.run(
                 "long_reasoning",
                 basics.thoughtful("hard", "long_reasoning"),
-                (name, answer) -> basics.longReasoning(answer)
-                        .map(flaw -> new Check(name, Check.Status.FAIL, flaw))
-                        .orElse(new Check(
-                                name, Check.Status.PASS, answer.record().outputTokens() + " tokens with no loop")));
+                keepsGoing.needing(basics.minReasoningTokens()));
         toolResult();
         RECALL_THOUSANDS.forEach(thousands -> recall("recall_" + thousands + "k", 1000 * thousands));
         Integer context = talk.served.maxModelLen();

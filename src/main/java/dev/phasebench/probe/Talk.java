@@ -1,6 +1,7 @@
 package dev.phasebench.probe;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.toMap;
 
 import dev.phasebench.load.Meter;
@@ -30,6 +31,7 @@ import dev.phasebench.workload.Served;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -68,7 +70,7 @@ public final class Talk {
     private final Gpus gpus;
     private final Queue<RequestRecord> records = new ConcurrentLinkedQueue<>();
     private @Nullable Filler filler;
-    private volatile boolean gone;
+    private volatile @Nullable String death;
 
     /** {@code gpus} are the server's, or unknown. */
     public Talk(ApiClient client, Served served, Gpus gpus, Manners manners) {
@@ -81,11 +83,7 @@ public final class Talk {
     /** Runs a probe. It fails no request silently, and throws only to stop, or for a bad file of prompts. */
     public Meter.Reading examine(Probing probing, @Nullable String file, PromptFiles files) {
         manners.status.accept("a first request, which is not scored");
-        ask(
-                Question.of("Say hello.", 8),
-                FIRST_PATIENCE.compareTo(manners.patience) > 0 && manners.patience.toMinutes() > 0
-                        ? FIRST_PATIENCE
-                        : manners.patience);
+        ask(Question.of("Say hello.", 8), Collections.max(List.of(FIRST_PATIENCE, manners.patience)));
         Findings findings = probing.single() != null
                 ? new SingleProbe(this, probing.single())
                         .run(file == null ? List.of() : files.get(file).first(SingleProbe.MAX_FILE_PROMPTS))
@@ -111,7 +109,7 @@ public final class Talk {
 
     /** Whether the server has died or hung, after which nothing more is asked. */
     public boolean isGone() {
-        return gone;
+        return death != null;
     }
 
     Answer ask(Question question) {
@@ -121,11 +119,11 @@ public final class Talk {
     private Answer ask(Question question, Duration patience) {
         Answer answer = send(question, patience);
         // Only a generated token proves it alive.
-        if (answer.fault().filter(fault -> !fault.startsWith("HTTP 4")).isPresent() && !gone) {
-            gone = send(Question.of("Say hello.", 1), manners.patience)
+        if (answer.fault().filter(fault -> !fault.startsWith("HTTP 4")).isPresent() && !isGone()) {
+            send(Question.of("Say hello.", 1), manners.patience)
                     .fault()
                     .filter(fault -> !fault.startsWith("HTTP 4"))
-                    .isPresent();
+                    .ifPresent(fault -> death = fault);
         }
         return answer;
     }
@@ -173,6 +171,18 @@ public final class Talk {
                             + first.path("content").stringValue());
         }
         return messages;
+    }
+
+    /**
+     * A server that refuses what fits in the context that it has told is at fault. One that does not tell may refuse.
+     */
+    boolean isBeyondContext(Answer answer) {
+        return answer.wasTooLong() && (served.maxModelLen() == null || !served.countsExactly());
+    }
+
+    /** The fault with which it stopped generating. */
+    String lastWords() {
+        return requireNonNullElse(death, "");
     }
 
     /** How many tokens the context leaves for a reply. Empty if the context is unknown. */

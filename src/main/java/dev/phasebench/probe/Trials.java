@@ -20,20 +20,29 @@ final class Trials {
     private static final Pattern NO_TOOL_PARSER =
             Pattern.compile("(?i)HTTP 4.*(enable-auto-tool-choice|tool-call-parser|--jinja|not support tool)");
     private static final Pattern NO_TEMPLATE = Pattern.compile("(?i)HTTP 4.*chat template");
-    private static final Pattern TOO_LONG = Pattern.compile("(?i)HTTP 4.*(context|too long|maximum|exceed)");
 
     /** Judges an answer that the server delivered properly. */
     interface Judge {
         Check of(String name, Answer answer);
 
+        /** A reply that the limit cut short of so many tokens shows too little to pass. */
+        default Judge needing(int tokens) {
+            return (name, answer) -> {
+                Check check = of(name, answer);
+                int had = answer.record().outputTokens();
+                return check.status() == Check.Status.PASS && had < tokens
+                        ? new Check(
+                                name,
+                                Check.Status.SKIP,
+                                "the limit or the context cut it at " + had + " tokens, short of " + tokens)
+                        : check;
+            };
+        }
+
         /** {@code flaw} gives the evidence against it, if there is any. */
         static Judge by(Function<Answer, Optional<String>> flaw) {
             return (name, answer) -> answer.onlyThought()
-                    ? new Check(
-                            name,
-                            Check.Status.SKIP,
-                            "it was still thinking after " + answer.record().outputTokens()
-                                    + " tokens; raise max_tokens")
+                    ? answer.unfinished(name)
                     : flaw.apply(answer)
                             .map(evidence -> new Check(name, Check.Status.FAIL, evidence))
                             .orElseGet(() -> new Check(name, Check.Status.PASS, describe(answer)));
@@ -90,7 +99,7 @@ final class Trials {
         Answer answer =
                 talk.ask(question.withMaxTokens(Math.min(question.maxTokens(), room.orElse(Integer.MAX_VALUE))));
         return answer.fault()
-                .map(fault -> unanswered(name, fault, room.isPresent()))
+                .map(fault -> unanswered(name, fault, answer))
                 .orElseGet(() -> answer.isEmpty()
                         ? new Check(name, Check.Status.FAIL, "the reply was empty")
                         : judge.of(name, answer));
@@ -100,17 +109,14 @@ final class Trials {
         return new Check(name, Check.Status.SKIP, "the context of " + talk.served.maxModelLen() + " is too short");
     }
 
-    /** A server that refuses what fits in the context that it has told is at fault. */
-    private Check unanswered(String name, String fault, boolean knownToFit) {
+    private Check unanswered(String name, String fault, Answer answer) {
         if (NO_TOOL_PARSER.matcher(fault).lookingAt()) {
             return new Check(
                     name,
                     Check.Status.SKIP,
                     "the server has no tool parser; see --enable-auto-tool-choice and --tool-call-parser");
         }
-        if (NO_TEMPLATE.matcher(fault).lookingAt()
-                || (!(knownToFit && talk.served.countsExactly())
-                        && TOO_LONG.matcher(fault).lookingAt())) {
+        if (NO_TEMPLATE.matcher(fault).lookingAt() || talk.isBeyondContext(answer)) {
             return new Check(name, Check.Status.SKIP, fault);
         }
         return new Check(name, Check.Status.FAULT, fault);

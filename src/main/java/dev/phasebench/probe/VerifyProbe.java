@@ -11,6 +11,7 @@ import dev.phasebench.result.Units;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 
 /** Checks that a server answers properly. */
 final class VerifyProbe {
@@ -20,6 +21,7 @@ final class VerifyProbe {
     private static final int USUAL_DRAFT_TOKENS = 3;
     private static final int MIN_DRAFTS = 20;
     private static final int MIN_LONG_TOKENS = 200;
+    private static final Set<String> NOT_OF_ANSWERS = Set.of("reachable", "acceptance");
 
     private final Talk talk;
     private final Verify settings;
@@ -45,12 +47,16 @@ final class VerifyProbe {
         trials.run("tool_call", tides.unstreamed(), callsTides);
         trials.run("tool_call_streamed", tides.inNewCache(), callsTides);
         trials.run("reasoning", thoughtful("medium", "reasoning"), VerifyProbe::reasoning);
-        trials.run("long_answer", plain("long_answer", "long_answer"), Trials.Judge.by(this::longAnswer));
+        trials.run(
+                "long_answer",
+                plain("long_answer", "long_answer"),
+                Trials.Judge.by(this::longAnswer).needing(MIN_LONG_TOKENS));
         trials.add(acceptance(before, talk.metrics()));
         if (settings.stress()) {
             new Stress(talk, trials, this).run();
         }
-        boolean conclusive = trials.checks().stream().skip(1).anyMatch(check -> check.status() != Check.Status.SKIP);
+        boolean conclusive = trials.checks().stream()
+                .anyMatch(check -> !NOT_OF_ANSWERS.contains(check.name()) && check.status() != Check.Status.SKIP);
         return new Talk.Findings(trials.checks(), conclusive, List.of(), Map.of());
     }
 
@@ -72,6 +78,10 @@ final class VerifyProbe {
         return requireNonNull(settings.maxTokens().get(name));
     }
 
+    int minReasoningTokens() {
+        return settings.minReasoningTokens();
+    }
+
     /** For a run of thought, wherever it came. Arithmetic repeats its few words, so it is held to half the variety. */
     Optional<String> longReasoning(Answer answer) {
         int tokens = answer.record().outputTokens();
@@ -84,7 +94,7 @@ final class VerifyProbe {
 
     private Check reachable() {
         if (talk.isGone()) {
-            return new Check("reachable", Check.Status.FAULT, "it lists its model, but generates nothing");
+            return new Check("reachable", Check.Status.FAULT, "it generates nothing: " + talk.lastWords());
         }
         return talk.ask(Question.of("Say hello.", 8))
                 .fault()
@@ -113,11 +123,7 @@ final class VerifyProbe {
         }
         if (said.answer().isEmpty()) {
             return answer.wasCut()
-                    ? new Check(
-                            name,
-                            Check.Status.SKIP,
-                            "it was still thinking after " + answer.record().outputTokens()
-                                    + " tokens; raise max_tokens")
+                    ? answer.unfinished(name)
                     : new Check(name, Check.Status.FAIL, "it ended with all its text in the reasoning, and no content");
         }
         return new Check(

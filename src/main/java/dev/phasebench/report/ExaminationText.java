@@ -23,26 +23,25 @@ public final class ExaminationText {
     private static final String UNKNOWN = "-";
 
     private final Examination found;
-    private final boolean markdown;
 
-    private ExaminationText(Examination found, boolean markdown) {
+    private ExaminationText(Examination found) {
         this.found = found;
-        this.markdown = markdown;
     }
 
     public static String of(Examination found, boolean markdown) {
-        return new ExaminationText(found, markdown).write();
-    }
-
-    private String write() {
         String verdict = found.probe() + " " + found.describe();
         return Stream.concat(
-                        Stream.of(runs(), spreads(), figures(), checks(), gpus())
-                                .map(table -> markdown ? table.markdown() : table.lines()),
+                        tables(found).map(table -> markdown ? table.markdown() : table.lines()),
                         Stream.of(List.of(markdown ? "**" + Table.escaped(verdict) + "**" : verdict)))
                 .filter(lines -> !lines.isEmpty())
                 .map(lines -> String.join("\n", lines) + "\n")
                 .collect(joining("\n"));
+    }
+
+    /** Some may have no rows. */
+    public static Stream<Table> tables(Examination found) {
+        var text = new ExaminationText(found);
+        return Stream.of(text.runs(), text.spreads(), text.figures(), text.checks(), text.gpus());
     }
 
     private Table runs() {

@@ -58,13 +58,17 @@ public final class LoadTable {
                         .collect(joining(", ")));
     }
 
+    public Table table() {
+        return table;
+    }
+
     /** None if there are no loads. */
     public List<String> lines() {
         return table.lines();
     }
 
     /** The points of the rate and offline phases, and what {@code bench load} has stored. */
-    static LoadTable of(Campaign campaign) {
+    public static LoadTable of(Campaign campaign) {
         var loads = new LoadTable();
         for (Standing standing : campaign.standings()) {
             var objective = new Objective(standing.model().loads().slo());

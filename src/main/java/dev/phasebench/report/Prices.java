@@ -6,7 +6,7 @@ import dev.phasebench.result.Figures;
 import java.util.Optional;
 
 /** What GPU time costs, in the currency of {@code cost.gpu_hour}. Each figure is absent if the plan has no price. */
-final class Prices {
+public final class Prices {
     private static final double SECONDS_PER_HOUR = 3600;
 
     private Prices() {}
@@ -15,7 +15,7 @@ final class Prices {
         return Optional.ofNullable(plan.gpuHour()).map(price -> price * gpuSeconds / SECONDS_PER_HOUR);
     }
 
-    static Optional<Double> ofMillionTokens(Plan plan, Setup setup, Figures figures) {
+    public static Optional<Double> ofMillionTokens(Plan plan, Setup setup, Figures figures) {
         return ofGpuSeconds(
                 plan, setup.gpuCount() * 1e6 / figures.outputThroughput().mean());
     }

@@ -35,7 +35,7 @@ import org.jspecify.annotations.Nullable;
  * @param slo that of its model, if it is in the plan
  * @param inPlan false for a stored point that the plan no longer asks for
  */
-record Row(
+public record Row(
         Plan plan,
         String pointId,
         Phase phase,
@@ -50,7 +50,8 @@ record Row(
         boolean inPlan,
         boolean selected) {
 
-    enum Status {
+    /** What the CSV's status column says. */
+    public enum Status {
         OK,
         FAILED,
         SKIPPED;
@@ -76,7 +77,7 @@ record Row(
     }
 
     /** The plan's points in its own order, then the stored points that it no longer asks for. */
-    static List<Row> all(Campaign campaign) {
+    public static List<Row> all(Campaign campaign) {
         Set<Cell> selected = Collections.newSetFromMap(new IdentityHashMap<>());
         campaign.steps()
                 .flatMap(step -> step.choices().stream())
@@ -111,7 +112,7 @@ record Row(
     }
 
     /** Whether a command made it against a server that was already up, whose flags are unknown. */
-    boolean isStandalone() {
+    public boolean isStandalone() {
         return point.setup().engine().kind() == EngineSource.Kind.EXTERNAL;
     }
 

@@ -1,6 +1,7 @@
 package dev.phasebench.report;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.groupingBy;
 
 import dev.phasebench.phase.Campaign;
 import dev.phasebench.phase.Cell;
@@ -15,6 +16,7 @@ import dev.phasebench.result.Attempt;
 import dev.phasebench.result.Cause;
 import dev.phasebench.result.Examination;
 import dev.phasebench.result.Facts;
+import dev.phasebench.result.Failure;
 import dev.phasebench.result.Figures;
 import dev.phasebench.result.Json;
 import dev.phasebench.result.Latency;
@@ -23,9 +25,12 @@ import dev.phasebench.result.Results;
 import dev.phasebench.result.RunIdentity;
 import dev.phasebench.result.Spending;
 import dev.phasebench.result.Warning;
+import dev.phasebench.stats.Change;
 import dev.phasebench.stats.Estimate;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Optional;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -53,7 +58,7 @@ public record RunState(
         @Nullable RunIdentity run,
         Plan plan) {
 
-    /** What to deploy for one model. */
+    /** What to deploy for one model. {@code gainOverBase} is in throughput per GPU, each at its own best point. */
     public record Winner(
             String model,
             String variant,
@@ -63,6 +68,7 @@ public record RunState(
             String setup,
             int concurrency,
             Figures figures,
+            @Nullable Change gainOverBase,
             List<Warning> warnings,
             int launches,
             @Nullable Double costPerMillionTokens,
@@ -86,7 +92,11 @@ public record RunState(
             Cause cause,
             String evidence,
             String fix,
-            String log) {}
+            String log) {
+        public Failure failure() {
+            return new Failure(cause, evidence, fix);
+        }
+    }
 
     /** What a probe found. {@code excluded} says why the variant may not win, if that is the upshot. */
     public record Probed(
@@ -159,6 +169,16 @@ public record RunState(
                 campaign.plan());
     }
 
+    /** A launch that fails takes all its points with it, so they are told together. */
+    public List<List<Trouble>> failuresByLaunch() {
+        return List.copyOf(failures.stream()
+                .collect(groupingBy(
+                        trouble -> List.of(trouble.model(), trouble.variant(), trouble.log(), trouble.evidence()),
+                        LinkedHashMap::new,
+                        Collectors.toList()))
+                .values());
+    }
+
     /** Those that the run was given, or where they are unknown, as many as its largest launch takes. */
     public static int gpusPaidFor(Plan plan, Facts facts) {
         return facts.gpus().isEmpty()
@@ -183,6 +203,9 @@ public record RunState(
                         SetupText.label(cell.target(), cell.setup()),
                         cell.point().concurrency(),
                         cell.figures(),
+                        standing.baseline()
+                                .map(base -> Change.of(base.throughputPerGpu(), cell.throughputPerGpu()))
+                                .orElse(null),
                         requireNonNull(cell.outcome().measurement()).warnings(),
                         Math.max(1, cell.outcome().counted().size()),
                         Prices.ofMillionTokens(campaign.plan(), cell.setup(), cell.figures())

@@ -1,6 +1,5 @@
 package dev.phasebench.report;
 
-import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.joining;
 
 import dev.phasebench.phase.Campaign;
@@ -9,7 +8,6 @@ import dev.phasebench.plan.Phase;
 import dev.phasebench.plan.ServerArgs;
 import dev.phasebench.plan.Shell;
 import dev.phasebench.plan.Target;
-import dev.phasebench.result.Failure;
 import dev.phasebench.result.Figures;
 import dev.phasebench.result.Outcome;
 import dev.phasebench.result.Spending;
@@ -17,10 +15,8 @@ import dev.phasebench.result.Units;
 import dev.phasebench.store.RunFolder;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.stream.Collectors;
-import java.util.stream.Stream;
+import java.util.Optional;
 
 /** A run in words, for a terminal. */
 public final class RunText {
@@ -45,7 +41,7 @@ public final class RunText {
                 withoutWinner(),
                 ExaminationText.summary(campaign),
                 LoadTable.of(campaign).lines(),
-                contexts(),
+                contexts(campaign).lines(),
                 failures(),
                 bill(),
                 totals()));
@@ -91,7 +87,7 @@ public final class RunText {
                 finished ? withoutWinner() : List.of(),
                 ExaminationText.summary(campaign),
                 LoadTable.of(campaign).lines(),
-                contexts(),
+                contexts(campaign).lines(),
                 failures(),
                 bill(),
                 totals()));
@@ -118,17 +114,14 @@ public final class RunText {
         for (RunState.Winner winner : state.winners()) {
             lines.add(winner.model() + "::" + winner.variant());
             lines.add("  " + winner.command());
-            state.choices().stream()
-                    .filter(choice -> choice.model().equals(winner.model())
-                            && choice.variant().equals(winner.variant()))
-                    .filter(choice -> choice.kind() != Choice.Kind.CONTEXT)
-                    .filter(choice -> choice.kind() != Choice.Kind.KEPT
-                            || choice.candidates().stream()
-                                    .anyMatch(candidate -> candidate.pointId().equals(choice.pointId())
-                                            && candidate.setup().equals(winner.setup())))
-                    .flatMap(RunText::doubts)
-                    .distinct()
-                    .forEach(doubt -> lines.add("  " + doubt));
+            var reasons = new Reasons(state, winner);
+            Optional.ofNullable(winner.gainOverBase())
+                    .ifPresent(gain ->
+                            lines.add("  throughput per GPU against the base variant's best: " + Units.change(gain)));
+            reasons.ties().forEach((kind, rivals) -> lines.add("  tied as " + kind + " with: " + rivals));
+            reasons.latencies().forEach(latency -> lines.add("  chosen on " + latency.describe()));
+            reasons.of(Choice.Kind.RATE).ifPresent(rate -> lines.add("  rate: " + rate));
+            reasons.caveats().forEach(caveat -> lines.add("  note: " + caveat));
             if (winner.costPerMillionTokens() != null) {
                 lines.add("  cost: " + Units.money(winner.costPerMillionTokens()) + " for a million output tokens");
             }
@@ -141,31 +134,8 @@ public final class RunText {
         return lines;
     }
 
-    private static Stream<String> doubts(RunState.Decision choice) {
-        var lines = new ArrayList<String>();
-        String rivals = choice.candidates().stream()
-                .filter(candidate -> candidate.tied() && !candidate.pointId().equals(choice.pointId()))
-                .map(candidate -> switch (choice.kind()) {
-                    case KEPT -> candidate.setup();
-                    case BEST -> candidate.setup() + " conc=" + candidate.concurrency();
-                    case WINNER, RATE, CONTEXT -> candidate.variant();
-                })
-                .collect(joining(", "));
-        if (choice.kind() == Choice.Kind.RATE) {
-            lines.add("rate: " + choice.reason());
-        }
-        if (choice.tie()) {
-            lines.add("tied as " + choice.kind() + " with: " + rivals);
-        }
-        choice.candidates().stream()
-                .filter(candidate -> candidate.pointId().equals(choice.pointId()))
-                .flatMap(candidate -> candidate.latencies().stream())
-                .forEach(latency -> lines.add("chosen on " + latency.describe()));
-        choice.caveats().forEach(caveat -> lines.add("note: " + caveat));
-        return lines.stream();
-    }
-
-    private List<String> contexts() {
+    /** What the context phase has proven. */
+    public static Table contexts(Campaign campaign) {
         var table = new Table("TARGET", "TP", "SEQS", "UTILIZATION", "PROVEN CONTEXT", "TTFT WHEN FULL");
         campaign.cells()
                 .filter(cell -> cell.phase() == Phase.CONTEXT && cell.is(Outcome.State.OK))
@@ -176,7 +146,7 @@ public final class RunText {
                         cell.setup().args().value(ServerArgs.UTILIZATION).orElse("default"),
                         cell.context().map(String::valueOf).orElse(""),
                         Units.millis(cell.figures().ttft().median())));
-        return table.lines();
+        return table;
     }
 
     private List<String> bill() {
@@ -210,22 +180,15 @@ public final class RunText {
         return lines;
     }
 
-    /** A launch that fails takes all its points with it, so they are told together. */
     private List<String> failures() {
         var lines = new ArrayList<String>();
-        state.failures().stream()
-                .collect(groupingBy(
-                        trouble -> List.of(trouble.model(), trouble.variant(), trouble.log(), trouble.evidence()),
-                        LinkedHashMap::new,
-                        Collectors.toList()))
-                .values()
-                .forEach(alike -> {
-                    RunState.Trouble first = alike.get(0);
-                    lines.add((first.blocked() ? "PUT OFF " : "FAILED ") + first.model() + "::" + first.variant() + " "
-                            + first.setup() + " (" + first.phase() + ", " + Units.count(alike.size(), "point") + ")");
-                    lines.add("  " + new Failure(first.cause(), first.evidence(), first.fix()).describe());
-                    lines.add("  Log: " + folder.resolve(first.log()));
-                });
+        state.failuresByLaunch().forEach(alike -> {
+            RunState.Trouble first = alike.get(0);
+            lines.add((first.blocked() ? "PUT OFF " : "FAILED ") + first.model() + "::" + first.variant() + " "
+                    + first.setup() + " (" + first.phase() + ", " + Units.count(alike.size(), "point") + ")");
+            lines.add("  " + first.failure().describe());
+            lines.add("  Log: " + folder.resolve(first.log()));
+        });
         if (state.failures().stream()
                 .anyMatch(trouble ->
                         trouble.phase() != Phase.SMOKE && !trouble.cause().mayHavePassed())) {
@@ -235,6 +198,12 @@ public final class RunText {
     }
 
     private List<String> totals() {
+        return List.of(totals(campaign, state) + ". Results: " + folder.resolve(RunFolder.CSV) + ", "
+                + folder.resolve(RunFolder.REPORT));
+    }
+
+    /** How many points are done, failed and left. */
+    public static String totals(Campaign campaign, RunState state) {
         long done = campaign.cells().filter(cell -> cell.is(Outcome.State.OK)).count()
                 + campaign.results().attempts().stream()
                         .filter(attempt ->
@@ -243,9 +212,8 @@ public final class RunText {
         long blocked =
                 state.failures().stream().filter(RunState.Trouble::blocked).count();
         long left = state.pointsLeft() + blocked;
-        return List.of(
-                Units.count(done, "point") + " done, " + (state.failures().size() - blocked) + " failed, "
-                        + (left == 0 ? "none" : "up to " + left) + " left. Results: " + folder.resolve(RunFolder.CSV));
+        return Units.count(done, "point") + " done, " + (state.failures().size() - blocked) + " failed, "
+                + (left == 0 ? "none" : "up to " + left) + " left";
     }
 
     private String paragraphs(List<List<String>> paragraphs) {

@@ -12,16 +12,24 @@ import java.util.stream.Stream;
 public final class Table {
     private final List<List<String>> rows = new ArrayList<>();
 
-    Table(String... headings) {
+    public Table(String... headings) {
         add(headings);
     }
 
-    void add(String... cells) {
+    public void add(String... cells) {
         rows.add(Stream.of(cells).map(Units::oneLine).toList());
     }
 
+    public List<String> headings() {
+        return rows.get(0);
+    }
+
+    public List<List<String>> body() {
+        return rows.subList(1, rows.size());
+    }
+
     /** As {@link #lines()}, in Markdown. */
-    List<String> markdown() {
+    public List<String> markdown() {
         var lines = new ArrayList<String>();
         for (List<String> row : rows.size() == 1 ? List.<List<String>>of() : rows) {
             lines.add(row.stream().map(Table::escaped).collect(joining(" | ", "| ", " |")));
@@ -36,7 +44,7 @@ public final class Table {
     }
 
     /** No lines at all if there are only headings. */
-    List<String> lines() {
+    public List<String> lines() {
         int[] widths = IntStream.range(0, rows.get(0).size())
                 .map(column -> rows.stream()
                         .mapToInt(row -> row.get(column).length())

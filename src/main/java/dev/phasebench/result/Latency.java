@@ -1,6 +1,7 @@
 package dev.phasebench.result;
 
 import dev.phasebench.stats.Summary;
+import java.util.Locale;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -10,6 +11,13 @@ import org.jspecify.annotations.Nullable;
  * @param interval absent for a mean, and for a percentile with too few samples
  */
 public record Latency(String column, double ms, int samples, Summary.@Nullable Bounds interval) {
+
+    /** A column in words, such as {@code p99 TTFT}. */
+    public static String nameOf(String column) {
+        String[] words = column.split("_", -1);
+        return words[0].replaceFirst("^m", "M") + " "
+                + (words[1].equals("e2el") ? "latency" : words[1].toUpperCase(Locale.ROOT));
+    }
 
     /** Such as {@code p99_ttft_ms 120 (110 to 140; 400 samples)}. */
     public String describe() {

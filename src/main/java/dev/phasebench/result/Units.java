@@ -1,6 +1,8 @@
 package dev.phasebench.result;
 
+import dev.phasebench.stats.Change;
 import dev.phasebench.stats.Estimate;
+import dev.phasebench.stats.Summary;
 import java.math.BigDecimal;
 import java.time.Duration;
 import java.util.Locale;
@@ -43,6 +45,21 @@ public final class Units {
     /** A share of one, as a percentage. */
     public static String percent(double share) {
         return String.format(Locale.ROOT, "%.1f%%", 100 * share);
+    }
+
+    public static String signedPercent(double share) {
+        return String.format(Locale.ROOT, "%+.1f%%", 100 * share);
+    }
+
+    /** Such as {@code +9.0% to +15.1%}. */
+    public static String interval(Change change) {
+        Summary.Bounds bounds = change.interval();
+        return bounds == null ? "no interval" : signedPercent(bounds.low()) + " to " + signedPercent(bounds.high());
+    }
+
+    /** Such as {@code +12.0% (+9.0% to +15.1%)}. */
+    public static String change(Change change) {
+        return signedPercent(change.share()) + " (" + interval(change) + ")";
     }
 
     /** Such as {@code 1066 tok/s ±1.2%}. */

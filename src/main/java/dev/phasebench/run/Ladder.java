@@ -111,7 +111,7 @@ public final class Ladder {
 
     private WholeRun run(
             RequestMaker.Supply supply, Pace pace, List<Warning> known, boolean keepText, Consumer<String> status) {
-        var heartbeat = new Heartbeat(status);
+        var heartbeat = new Heartbeat(status::accept);
         return WholeRuns.measure(
                 new HttpTraffic(server.client(), supply.requests(), secrets::anonymise, keepText),
                 pace,

@@ -2,6 +2,7 @@ package dev.phasebench.run;
 
 import static java.util.stream.Collectors.joining;
 
+import dev.phasebench.engine.Commentary;
 import dev.phasebench.phase.Campaign;
 import dev.phasebench.phase.Cell;
 import dev.phasebench.phase.Choice;
@@ -29,6 +30,8 @@ import java.util.stream.Stream;
 /** Tells what the run is doing, on the console and in the progress log. */
 final class Narrator {
     private static final DateTimeFormatter TIME = DateTimeFormatter.ofPattern("uuuu-MM-dd HH:mm:ss", Locale.ROOT);
+
+    final Dashboard dashboard = new Dashboard();
 
     private final Clock clock;
     private final ZonedDateTime start;
@@ -68,8 +71,16 @@ final class Narrator {
         return secrets.anonymise(text);
     }
 
-    /** Says things about the cell that is next, after a heading such as {@code [curve 3/30] qwen::mtp}. */
-    Consumer<String> about(Cell cell, Campaign campaign) {
+    /** For what has no heading. {@code lane} stands for it on the dashboard. */
+    Commentary about(Object lane) {
+        return commentary(lane, "", "");
+    }
+
+    /**
+     * Says things about the cell that is next, after a heading such as {@code [curve 3/30] qwen::mtp} and then {@code
+     * topic}.
+     */
+    Commentary about(Object lane, Cell cell, Campaign campaign, String topic) {
         Standing standing = campaign.standings().stream()
                 .filter(other -> other.model().name().equals(cell.target().model()))
                 .findFirst()
@@ -80,8 +91,26 @@ final class Narrator {
                 .filter(other -> !other.is(Outcome.State.PENDING) && !other.is(Outcome.State.SKIPPED))
                 .count();
         long total = Math.max(done + 1, done + standing.left(cell.phase(), campaign.scope()));
-        return text -> say("[" + cell.phase() + " " + (done + 1) + "/" + total + "] "
-                + cell.target().label() + " " + text);
+        return commentary(
+                lane,
+                "[" + cell.phase() + " " + (done + 1) + "/" + total + "] "
+                        + cell.target().label() + " " + topic,
+                cell.phase() + " " + cell.target().label() + " " + topic);
+    }
+
+    private Commentary commentary(Object lane, String heading, String briefHeading) {
+        return new Commentary() {
+            @Override
+            public void accept(String text) {
+                say(heading + text);
+                glimpse(text.startsWith("->") ? "done" : text);
+            }
+
+            @Override
+            public void glimpse(String doing) {
+                dashboard.show(lane, secrets.anonymise(briefHeading + doing));
+            }
+        };
     }
 
     /** What sets the cell apart within its phase. */

@@ -14,6 +14,7 @@ import dev.phasebench.plan.PlanDocument;
 import dev.phasebench.plan.Setup;
 import dev.phasebench.plan.Shell;
 import dev.phasebench.report.RunState;
+import dev.phasebench.report.TimeLeft;
 import dev.phasebench.result.Facts;
 import dev.phasebench.result.Fingerprint;
 import dev.phasebench.result.Outcome;
@@ -199,6 +200,7 @@ public final class Run implements AutoCloseable {
                         .stream())
                 .distinct()
                 .forEach(narrator::say);
+        narrator.dashboard.count(campaign, TimeLeft.of(campaign));
         weights.cleanUp();
         if (!enginesNeeded().isEmpty()) {
             store.holdReserve();
@@ -234,6 +236,10 @@ public final class Run implements AutoCloseable {
         return asked.stream().anyMatch(cell -> cell.failure().isPresent() || cell.hasFailedCheck())
                 ? Ending.SOME_FAILED
                 : Ending.COMPLETE;
+    }
+
+    public Dashboard dashboard() {
+        return narrator.dashboard;
     }
 
     public Campaign view() {

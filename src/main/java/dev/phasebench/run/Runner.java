@@ -2,6 +2,7 @@ package dev.phasebench.run;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.phasebench.engine.Commentary;
 import dev.phasebench.engine.Engine;
 import dev.phasebench.engine.LaunchException;
 import dev.phasebench.engine.Server;
@@ -92,7 +93,7 @@ final class Runner {
     }
 
     private void serve(Cell first, RunListener listener) {
-        Consumer<String> say = narrator.about(first, ledger.campaign());
+        Commentary say = narrator.about(this, first, ledger.campaign(), "");
         String logPath = RunFolder.logPath(first.phase(), first.target(), ids.next());
         Instant startedAt = clock.now().toInstant();
         try (Server server = launch(first, new Engine.Log(logPath, line -> store.log(logPath, line)), say);
@@ -124,8 +125,8 @@ final class Runner {
     }
 
     private void runOffline(Cell cell) {
-        Consumer<String> about = narrator.about(cell, ledger.campaign());
-        Consumer<String> say = text -> about.accept(Narrator.load(cell) + " " + text);
+        Commentary about = narrator.about(this, cell, ledger.campaign(), "");
+        Commentary say = text -> about.accept(Narrator.load(cell) + " " + text);
         String logPath = RunFolder.logPath(cell.phase(), cell.target(), ids.next());
         var log = new Engine.Log(logPath, line -> store.log(logPath, line));
         Instant startedAt = clock.now().toInstant();
@@ -155,7 +156,7 @@ final class Runner {
         failure.ifPresent(known -> waitOut(known.cause(), willRetry, say));
     }
 
-    private Server launch(Cell cell, Engine.Log log, Consumer<String> say) throws LaunchException {
+    private Server launch(Cell cell, Engine.Log log, Commentary say) throws LaunchException {
         try (var launching = startLaunch(cell, log, say)) {
             return engine.launch(
                     ledger.facts().pin(cell.setup()), weights.options(cell.target(), cell.setup()), log, say);
@@ -163,7 +164,7 @@ final class Runner {
     }
 
     /** Gets the weights, and then counts the time as a launch's. */
-    private TimeBook.Entry startLaunch(Cell cell, Engine.Log log, Consumer<String> say) throws LaunchException {
+    private TimeBook.Entry startLaunch(Cell cell, Engine.Log log, Commentary say) throws LaunchException {
         Optional<Failure> noWeights = weights.provide(cell.target(), cell.setup());
         if (noWeights.isPresent()) {
             log.lines().accept(noWeights.get().describe());
@@ -184,8 +185,8 @@ final class Runner {
     }
 
     private void measure(Server server, Cell cell, RunListener listener) {
-        Consumer<String> about = narrator.about(cell, ledger.campaign());
-        Consumer<String> say = text -> about.accept(Narrator.load(cell) + " " + text);
+        Commentary about = narrator.about(this, cell, ledger.campaign(), "");
+        Commentary say = text -> about.accept(Narrator.load(cell) + " " + text);
         Instant startedAt = clock.now().toInstant();
         listener.measuring(true);
         Meter.Reading reading = time.measuring(() -> server.measure(cell.point(), cell.goal(), say));

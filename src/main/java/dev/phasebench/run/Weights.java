@@ -210,7 +210,7 @@ final class Weights {
 
     private void download(Need need, Snapshot snapshot, Patience patience) throws HubException {
         long bytes = snapshot.bytesLeft();
-        var heartbeat = new Heartbeat(narrator::say);
+        var heartbeat = new Heartbeat(narrator.about(need));
         Supplier<String> progress = () -> Units.bytes(bytes - snapshot.bytesLeft()) + " of " + Units.bytes(bytes);
         try (var downloading = ledger.time().enter(TimeBook.Use.DOWNLOAD)) {
             if (bytes > 0) {
@@ -227,6 +227,8 @@ final class Weights {
         } catch (HubException e) {
             // Before a word is said: the progress log may be on the same disk.
             throw e.kind() == HubException.Kind.DISK ? room(need).giveUp(cached(need), snapshot, e) : e;
+        } finally {
+            narrator.dashboard.remove(need);
         }
         if (bytes > 0) {
             narrator.say("downloaded " + need.repo.id() + " in " + Units.duration(heartbeat.elapsed()));

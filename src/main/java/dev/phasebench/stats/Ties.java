@@ -15,8 +15,12 @@ public final class Ties {
 
     /** Any two of the candidates may end up compared, so the 5% risk is shared among all pairs (Bonferroni). */
     public Ties(int candidates) {
-        double pairs = Math.max(1, candidates * (candidates - 1) / 2.0);
-        widening = NORMAL.inverseSurvivalProbability(0.025 / pairs) / NORMAL.inverseSurvivalProbability(0.025);
+        widening = widening(Math.max(1, candidates * (candidates - 1) / 2));
+    }
+
+    /** By how much to widen each of so many 95% intervals, for all to hold at once. */
+    static double widening(int comparisons) {
+        return NORMAL.inverseSurvivalProbability(0.025 / comparisons) / NORMAL.inverseSurvivalProbability(0.025);
     }
 
     /** The largest difference between the two that is a tie. A figure with no interval has only the minimum. */

@@ -1,20 +1,56 @@
 package dev.phasebench.store;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.phasebench.result.Attempt;
 import dev.phasebench.result.Json;
 import dev.phasebench.result.RequestRecord;
 import dev.phasebench.result.Trace;
+import java.io.BufferedReader;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
+import java.io.InputStream;
+import java.io.InputStreamReader;
 import java.io.OutputStream;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
 import java.util.zip.Deflater;
+import java.util.zip.GZIPInputStream;
 import java.util.zip.GZIPOutputStream;
+import tools.jackson.core.JacksonException;
 import tools.jackson.core.JsonGenerator;
+import tools.jackson.databind.JsonNode;
 
-/** Writes an attempt's requests as gzipped JSON Lines. docs/run-folder.md lists the keys. */
-final class RequestLog {
+/** An attempt's requests as gzipped JSON Lines. docs/run-folder.md lists the keys. */
+public final class RequestLog {
     private static final int NANOS_PER_MICRO = 1000;
 
     private RequestLog() {}
+
+    /** The latencies of a request that succeeded. */
+    public record Timed(double ttftMs, double e2elMs) {}
+
+    /** Those that an attempt sampled. None if its file is gone or damaged, as its figures do not depend on that. */
+    public static List<Timed> samples(RunFolder folder, Attempt attempt) {
+        Path file =
+                folder.root().resolve(RunFolder.POINTS).resolve(RunFolder.stemOf(attempt) + RunFolder.REQUESTS_SUFFIX);
+        try (InputStream zipped = Files.newInputStream(file);
+                var lines = new BufferedReader(new InputStreamReader(new GZIPInputStream(zipped), UTF_8))) {
+            return lines.lines()
+                    .filter(line -> line.startsWith("{\"stage\":\"sample\""))
+                    .map(Json.MAPPER::readTree)
+                    .filter(request -> request.path("error").isNull())
+                    .map(request -> request.path("chunk_gaps_us"))
+                    .map(gaps -> new Timed(
+                            gaps.path(0).asLong(0) / 1e3,
+                            gaps.valueStream().mapToLong(JsonNode::asLong).sum() / 1e3))
+                    .toList();
+        } catch (IOException | UncheckedIOException | JacksonException e) {
+            return List.of();
+        }
+    }
 
     static byte[] encode(Trace trace) throws IOException {
         long origin = trace.all().mapToLong(RequestRecord::scheduledNanos).min().orElse(0);

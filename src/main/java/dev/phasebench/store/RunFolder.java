@@ -28,6 +28,7 @@ public record RunFolder(Path root) {
     public static final String STATE = "orchestrate_state.json";
     public static final String PROGRESS_LOG = "orchestrate_progress.log";
 
+    public static final String REPORT = "report.html";
     public static final String PLAN = "facts/plan.json";
     public static final String IDENTITY = "facts/run.json";
     public static final String FACTS = "facts/observed.json";

@@ -52,7 +52,7 @@ public final class SharedFiles {
     public static List<String> list(RunFolder folder) {
         return Stream.of(
                         List.of("facts", RunFolder.POINTS, "logs"),
-                        List.of(RunFolder.PROGRESS_LOG, RunFolder.STATE, RunFolder.CSV, "report.html"))
+                        List.of(RunFolder.PROGRESS_LOG, RunFolder.STATE, RunFolder.CSV, RunFolder.REPORT))
                 .flatMap(List::stream)
                 .flatMap(top -> below(folder, top))
                 .filter(SharedFiles::includes)

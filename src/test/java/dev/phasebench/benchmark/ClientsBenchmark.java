@@ -79,7 +79,8 @@ class ClientsBenchmark {
                 .directory(own.toFile())
                 .redirectErrorStream(true)
                 .redirectOutput(own.resolve("log").toFile());
-        builder.environment().put("HF_HUB_OFFLINE", "1");
+        // Offline, aiperf wants every file of the tokenizer's repository.
+        builder.environment().put("HF_HUB_OFFLINE", client == Client.AIPERF ? "0" : "1");
         orders.println(requests);
         long startNanos = System.nanoTime();
         Process process = builder.start();

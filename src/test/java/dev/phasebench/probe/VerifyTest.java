@@ -1,6 +1,7 @@
 package dev.phasebench.probe;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.tuple;
 import static org.junit.jupiter.params.provider.Arguments.arguments;
 
 import dev.phasebench.plan.Phase;
@@ -71,6 +72,9 @@ class VerifyTest {
                 arguments("long_answer", Line.says(start + "\nWater is wet.".repeat(5)), "it loops on the line"),
                 arguments("long_answer", Line.says(start + "!".repeat(30)), "it collapsed"),
                 arguments("long_answer", Line.says(start + "<|im_end|>"), "the tag <|im_end|>"),
+                arguments("long_answer", Line.says(start + "水源".repeat(200)), "it collapsed"),
+                arguments("long_answer", Line.says(start + "\n".repeat(300) + "."), "it collapsed"),
+                arguments("fact", Line.thinks("!".repeat(500), "", "length"), "in its reasoning, it collapsed"),
                 arguments("long_answer", Line.says("By pipe."), "it stopped after 2 tokens"),
                 arguments("agent", Line.calls("list_folder", "{\"path\": \"billing\"}"), "expected read_file"),
                 arguments(
@@ -159,6 +163,17 @@ class VerifyTest {
     }
 
     @Test
+    void aReplyThatItsLimitCutShortIsNoPassAndARateLimitIsNoShortContext() {
+        server.script.put("long_answer", request -> Line.thinks("", "Water comes", "length"));
+        server.script.put("fact", request -> Line.refuses(429, "Rate limit of tokens exceeded"));
+
+        assertThat(server.examine(Phase.VERIFY).checks())
+                .filteredOn(check -> check.status() != Status.PASS)
+                .extracting(Check::name, Check::status)
+                .containsExactly(tuple("fact", Status.FAULT), tuple("long_answer", Status.SKIP));
+    }
+
+    @Test
     void aServerThatGeneratesNothingIsAskedNoMore() {
         server.script.put("hello", request -> Line.refuses(500, "the engine is dead"));
 
@@ -166,6 +181,9 @@ class VerifyTest {
 
         assertThat(found.describe()).isEqualTo("FAIL: 0 passed, 7 skipped; failed: reachable (server fault)");
         assertThat(server.requests).hasSize(2);
+        assertThat(server.examine(Phase.SINGLE).failures())
+                .containsExactly(
+                        new Check("reachable", Status.FAULT, "it generates nothing: HTTP 500: the engine is dead"));
     }
 
     @Test

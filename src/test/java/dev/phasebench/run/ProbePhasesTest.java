@@ -35,7 +35,14 @@ class ProbePhasesTest {
     }
 
     @ParameterizedTest
-    @CsvSource({"PASS, FAIL, base", "SKIP, FAULT, base", "FAIL, FAIL, mtp", "FAULT, FAULT, mtp", "FAULT, PASS, mtp"})
+    @CsvSource({
+        "PASS, FAIL, base",
+        "SKIP, FAULT, base",
+        "FAIL, FAULT, base",
+        "FAIL, FAIL, mtp",
+        "FAULT, FAULT, mtp",
+        "FAULT, PASS, mtp"
+    })
     void theFasterVariantLosesOnlyForAFailureOfItsOwn(Status base, Status mtp, String winner) {
         assertThat(invoke(base, mtp)).isEqualTo(Run.Ending.SOME_FAILED);
 

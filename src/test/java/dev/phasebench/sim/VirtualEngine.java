@@ -1,5 +1,6 @@
 package dev.phasebench.sim;
 
+import dev.phasebench.engine.Commentary;
 import dev.phasebench.engine.Engine;
 import dev.phasebench.engine.LaunchException;
 import dev.phasebench.engine.Server;
@@ -29,7 +30,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.SplittableRandom;
-import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Predicate;
 
@@ -82,7 +82,7 @@ public final class VirtualEngine implements Engine {
     }
 
     @Override
-    public Server launch(Setup setup, LaunchOptions options, Log log, Consumer<String> status) throws LaunchException {
+    public Server launch(Setup setup, LaunchOptions options, Log log, Commentary status) throws LaunchException {
         launches.add(setup);
         this.options = options;
         log.lines().accept("loading");
@@ -111,7 +111,7 @@ public final class VirtualEngine implements Engine {
 
     /** The batch takes a minute. */
     @Override
-    public Batch runOffline(Point point, Setup pinned, LaunchOptions options, Log log, Consumer<String> status) {
+    public Batch runOffline(Point point, Setup pinned, LaunchOptions options, Log log, Commentary status) {
         measured.add(point);
         clock.sleep(STARTUP.plusMinutes(1));
         double rate = point.concurrency() / 60.0;
@@ -157,7 +157,7 @@ public final class VirtualEngine implements Engine {
         }
 
         @Override
-        public Meter.Reading measure(Point point, Goal goal, Consumer<String> status) {
+        public Meter.Reading measure(Point point, Goal goal, Commentary status) {
             measured.add(point);
             alive = !kills.test(point);
             clock.nanos += GAP.toNanos();

@@ -1,0 +1,92 @@
+package dev.phasebench.compare;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.counting;
+import static java.util.stream.Collectors.groupingBy;
+import static java.util.stream.Collectors.joining;
+
+import dev.phasebench.report.Table;
+import dev.phasebench.result.Units;
+import java.util.List;
+import java.util.TreeMap;
+import java.util.stream.Stream;
+
+/** A comparison in tables, for a terminal. The answer comes last, where the eye is. */
+public final class ComparisonText {
+    private static final int MAX_NAMED = 20;
+
+    private ComparisonText() {}
+
+    public static String of(Comparison comparison) {
+        var differences = new Table("WHAT DIFFERS", "OLD", "NEW");
+        comparison
+                .differences()
+                .forEach(difference -> differences.add(difference.what(), difference.before(), difference.after()));
+        return Stream.of(
+                        comparison.notes(),
+                        changes(comparison.changes()),
+                        unmatched("OLD", comparison.onlyInOld()),
+                        unmatched("NEW", comparison.onlyInNew()),
+                        differences.lines(),
+                        comparison.turns().stream()
+                                .map(turn -> turn.target() + " " + turn.point()
+                                        + (turn.verdict() == Comparison.Verdict.WORSE
+                                                ? " FAILS NOW: "
+                                                : " no longer fails: ")
+                                        + turn.failure())
+                                .toList(),
+                        summary(comparison))
+                .filter(lines -> !lines.isEmpty())
+                .map(lines -> lines.stream().map(Units::oneLine).collect(joining("\n", "", "\n")))
+                .collect(joining("\n"));
+    }
+
+    /** A point is named on its first line only. */
+    private static List<String> changes(List<Comparison.Shift> changes) {
+        var table = new Table("POINT", "FIGURE", "OLD", "NEW", "CHANGE", "INTERVAL", "VERDICT");
+        String above = "";
+        for (Comparison.Shift shift : changes) {
+            String point = shift.target() + " " + shift.point();
+            table.add(
+                    point.equals(above) ? "" : point,
+                    shift.figure(),
+                    Units.number(requireNonNull(shift.before())),
+                    Units.number(requireNonNull(shift.after())),
+                    Units.signedPercent(shift.change().share()),
+                    Units.interval(shift.change()),
+                    word(shift.verdict()));
+            above = point;
+        }
+        return table.lines();
+    }
+
+    private static List<String> unmatched(String side, List<String> points) {
+        return points.isEmpty()
+                ? List.of()
+                : Stream.concat(
+                                Stream.of(Units.count(points.size(), "point") + " only in " + side
+                                        + (points.size() > MAX_NAMED ? " (--json names all):" : ":")),
+                                points.stream().limit(MAX_NAMED).map("  "::concat))
+                        .toList();
+    }
+
+    private static List<String> summary(Comparison comparison) {
+        String counts = comparison.changes().stream()
+                .collect(groupingBy(Comparison.Shift::verdict, TreeMap::new, counting()))
+                .entrySet()
+                .stream()
+                .map(count -> count.getValue() + " " + word(count.getKey()))
+                .collect(joining(", "));
+        return Stream.concat(
+                        comparison.overall().stream()
+                                .map(shift -> shift.target() + ", throughput over " + shift.point() + ": "
+                                        + Units.change(shift.change()) + ", " + word(shift.verdict())),
+                        Stream.of(Units.count(comparison.matched(), "point") + " matched."
+                                + (counts.isEmpty() ? "" : " Figures: " + counts + ".")))
+                .toList();
+    }
+
+    private static String word(Comparison.Verdict verdict) {
+        return verdict.toString().replace('_', ' ');
+    }
+}

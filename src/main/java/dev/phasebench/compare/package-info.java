@@ -1,0 +1,5 @@
+/** Sets two runs, or result files of {@code vllm bench serve}, side by side, and says what got better or worse. */
+@NullMarked
+package dev.phasebench.compare;
+
+import org.jspecify.annotations.NullMarked;

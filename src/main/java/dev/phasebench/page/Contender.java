@@ -1,0 +1,65 @@
+package dev.phasebench.page;
+
+import dev.phasebench.phase.Cell;
+import dev.phasebench.phase.Choice;
+import dev.phasebench.phase.Standing;
+import dev.phasebench.phase.Step;
+import dev.phasebench.plan.Phase;
+import dev.phasebench.plan.Target;
+import dev.phasebench.report.RunView;
+import dev.phasebench.report.SetupText;
+import dev.phasebench.result.Outcome;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Stream;
+
+/** One variant of a model in one run. */
+record Contender(Series series, RunView run, Standing standing, Target target) {
+    /** By model, with those of one name in several runs together. */
+    static Map<String, List<Contender>> of(Map<String, RunView> runs) {
+        var byModel = new LinkedHashMap<String, List<Contender>>();
+        runs.forEach((name, run) -> run.campaign().standings().forEach(standing -> {
+            List<Contender> all = byModel.computeIfAbsent(standing.model().name(), model -> new ArrayList<>());
+            standing.model()
+                    .targets()
+                    .forEach(target -> all.add(new Contender(
+                            new Series((runs.size() > 1 ? name + ": " : "") + target.variant(), all.size()),
+                            run,
+                            standing,
+                            target)));
+        }));
+        return byModel;
+    }
+
+    private Stream<Step> steps(Phase phase) {
+        return standing.steps().stream()
+                .filter(step -> step.phase() == phase && step.target().equals(target));
+    }
+
+    Stream<Cell> cells(Phase phase) {
+        return steps(phase).flatMap(step -> step.cells().stream());
+    }
+
+    Stream<Cell> measured(Phase phase) {
+        return cells(phase).filter(cell -> cell.is(Outcome.State.OK));
+    }
+
+    Stream<Cell> chosen(Phase phase) {
+        return steps(phase).flatMap(step -> step.choices().stream()).map(Choice::chosen);
+    }
+
+    Optional<Cell> best() {
+        return chosen(Phase.CURVE).findFirst();
+    }
+
+    boolean hasWon() {
+        return standing.winner() != null && standing.winner().chosen().target().equals(target);
+    }
+
+    String label(Cell cell) {
+        return series.name() + " " + SetupText.label(target, cell.setup());
+    }
+}

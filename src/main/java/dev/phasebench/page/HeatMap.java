@@ -1,0 +1,96 @@
+package dev.phasebench.page;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.groupingBy;
+import static java.util.stream.Collectors.joining;
+
+import dev.phasebench.phase.Cell;
+import dev.phasebench.plan.Phase;
+import dev.phasebench.result.Outcome;
+import dev.phasebench.result.Units;
+import dev.phasebench.result.Warning;
+import java.util.DoubleSummaryStatistics;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** One metric of the matrix for one input length: a row for each concurrency, and a column for each output length. */
+public record HeatMap(String title, List<Integer> columns, Map<Integer, List<Tile>> rows) implements Block {
+    private static final int SHADES = 7;
+
+    /** {@code shade} is from 1 up, or 0 where there is no figure. */
+    public record Tile(String text, int shade, @Nullable String tip) {}
+
+    /** A map for each metric that has figures. */
+    static Stream<Block> menu(List<Contender> contenders) {
+        var panels = new LinkedHashMap<String, List<Block>>();
+        for (Yardstick metric : Yardstick.ALL) {
+            DoubleSummaryStatistics range = contenders.stream()
+                    .flatMap(contender -> contender.cells(Phase.MATRIX))
+                    .flatMap(cell -> metric.of(cell).stream())
+                    .filter(value -> value > 0)
+                    .mapToDouble(Math::log)
+                    .summaryStatistics();
+            if (range.getCount() > 0) {
+                panels.put(
+                        metric.title(),
+                        List.of(new Block.Row(contenders.stream()
+                                .flatMap(contender -> maps(contender, metric, range))
+                                .toList())));
+            }
+        }
+        return panels.isEmpty() ? Stream.empty() : Stream.of(new Block.Menu("Metric", panels));
+    }
+
+    private static Stream<HeatMap> maps(Contender contender, Yardstick metric, DoubleSummaryStatistics range) {
+        return contender
+                .cells(Phase.MATRIX)
+                .collect(groupingBy(
+                        cell -> List.of(
+                                cell.setup(),
+                                requireNonNull(cell.point().workload().inputTokens())),
+                        LinkedHashMap::new,
+                        Collectors.toList()))
+                .values()
+                .stream()
+                .map(cells -> new HeatMap(
+                        contender.label(cells.get(0)) + ", "
+                                + cells.get(0).point().workload().inputTokens() + " tokens in",
+                        cells.stream()
+                                .map(cell -> requireNonNull(
+                                                cell.point().workload().outputTokens())
+                                        .max())
+                                .distinct()
+                                .toList(),
+                        cells.stream()
+                                .collect(groupingBy(
+                                        cell -> cell.point().concurrency(),
+                                        TreeMap::new,
+                                        Collectors.mapping(cell -> tile(cell, metric, range), Collectors.toList())))));
+    }
+
+    /** Shades go by the logarithm, as a matrix spans several orders of magnitude. */
+    private static Tile tile(Cell cell, Yardstick metric, DoubleSummaryStatistics range) {
+        Optional<Double> value = metric.of(cell);
+        if (value.isEmpty()) {
+            return new Tile(
+                    cell.is(Outcome.State.FAILED) ? "failed" : "–",
+                    0,
+                    cell.trouble().orElse(null));
+        }
+        double span = range.getMax() - range.getMin();
+        double place = span == 0 ? 0.5 : Math.max(0, (Math.log(value.get()) - range.getMin()) / span);
+        String doubts = requireNonNull(cell.outcome().measurement()).warnings().stream()
+                .map(Warning::toString)
+                .collect(joining("; "));
+        return new Tile(
+                Units.number(value.get()) + (doubts.isEmpty() ? "" : "*"),
+                1 + (int) Math.round(place * (SHADES - 1)),
+                doubts.isEmpty() ? null : doubts);
+    }
+}

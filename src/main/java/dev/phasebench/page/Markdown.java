@@ -1,0 +1,86 @@
+package dev.phasebench.page;
+
+import static java.util.stream.Collectors.joining;
+
+import dev.phasebench.report.RunText;
+import dev.phasebench.report.RunView;
+import dev.phasebench.report.Table;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Function;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+
+/** The report's answers and tables, for an issue or a dataset. It leaves out the charts and what is folded away. */
+public final class Markdown {
+    private final List<String> paragraphs = new ArrayList<>();
+
+    private Markdown() {}
+
+    public static String of(List<RunView> runs) {
+        Report report = Report.of(runs, new Distributions());
+        var text = new Markdown();
+        text.add("# ", report.title());
+        if (report.simulated()) {
+            text.add("> ", RunText.SIMULATED.strip());
+        }
+        text.add("", report.progress() + ".");
+        report.advice().forEach(text::add);
+        report.sections().forEach(text::add);
+        return String.join("\n\n", text.paragraphs) + "\n";
+    }
+
+    private void add(String markup, String text) {
+        paragraphs.add(markup + Table.escaped(text));
+    }
+
+    private void add(Advice advice) {
+        add("## ", advice.subject() + ". " + advice.headline());
+        paragraphs.add(Stream.of(
+                        Stream.of(advice.detail()),
+                        advice.stats().stream()
+                                .map(stat -> stat.name() + ": " + stat.value() + " (" + stat.note() + ")"),
+                        advice.certainty().stream(),
+                        advice.doubts().stream().map("Warning: "::concat))
+                .flatMap(Function.identity())
+                .map(line -> "- " + Table.escaped(line))
+                .collect(joining("\n")));
+        Optional.ofNullable(advice.command()).ifPresent(command -> {
+            // Longer than any run of backticks within.
+            String fence = "`"
+                    .repeat(Math.max(
+                            3,
+                            1
+                                    + Pattern.compile("`+")
+                                            .matcher(command)
+                                            .results()
+                                            .mapToInt(run -> run.group().length())
+                                            .max()
+                                            .orElse(0)));
+            paragraphs.add(fence + "sh\n" + command + "\n" + fence);
+        });
+    }
+
+    private void add(Section section) {
+        var body = new Markdown();
+        section.topics().forEach((topic, blocks) -> {
+            List<String> shown = blocks.stream().flatMap(Markdown::inBrief).toList();
+            if (!shown.isEmpty() && !topic.isEmpty()) {
+                body.add("### ", topic);
+            }
+            body.paragraphs.addAll(shown);
+        });
+        if (!body.paragraphs.isEmpty()) {
+            add("## ", section.title());
+            paragraphs.addAll(body.paragraphs);
+        }
+    }
+
+    private static Stream<String> inBrief(Block block) {
+        if (block instanceof Block.Rows rows) {
+            return Stream.of(String.join("\n", rows.table().markdown()));
+        }
+        return block instanceof Block.Fold fold ? Stream.of("- " + Table.escaped(fold.summary())) : Stream.empty();
+    }
+}

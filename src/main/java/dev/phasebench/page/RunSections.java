@@ -1,0 +1,122 @@
+package dev.phasebench.page;
+
+import dev.phasebench.report.ExaminationText;
+import dev.phasebench.report.LoadTable;
+import dev.phasebench.report.RunState;
+import dev.phasebench.report.RunText;
+import dev.phasebench.report.RunView;
+import dev.phasebench.report.Table;
+import dev.phasebench.result.Attempt;
+import dev.phasebench.result.Examination;
+import dev.phasebench.result.Facts;
+import dev.phasebench.result.RunIdentity;
+import dev.phasebench.result.Spending;
+import dev.phasebench.result.Units;
+import dev.phasebench.store.LogExcerpt;
+import java.time.temporal.ChronoUnit;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.function.BiFunction;
+import java.util.function.Function;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/** What the report says of whole runs, which it gets by their names. */
+record RunSections(Map<String, RunView> runs) {
+    /** A broken engine fails every launch alike. */
+    private static final int MAX_EXCERPTS = 30;
+
+    Stream<Section> all() {
+        return Stream.of(
+                section(
+                        "Other loads",
+                        run -> Stream.concat(
+                                Block.Rows.of(LoadTable.of(run.campaign()).table()),
+                                Block.Rows.of(RunText.contexts(run.campaign())))),
+                section("Checks", run -> run.state().probes().stream().map(RunSections::probe)),
+                section("Failures", RunSections::failures),
+                section("Time", RunSections::time),
+                section("Machine", run -> Block.Rows.of(machine(run))));
+    }
+
+    private Section section(String title, Function<RunView, Stream<Block>> blocks) {
+        var section = new Section(title);
+        runs.forEach((name, run) -> section.with(runs.size() > 1 ? name : "", blocks.apply(run)));
+        return section;
+    }
+
+    private static Block probe(RunState.Probed probed) {
+        Examination found = probed.examination();
+        return new Block.Fold(
+                probed.model() + "::" + probed.variant() + " " + found.probe() + " " + found.describe(),
+                !found.failures().isEmpty(),
+                ExaminationText.tables(found).flatMap(Block.Rows::of).toList());
+    }
+
+    private static Stream<Block> failures(RunView run) {
+        List<List<RunState.Trouble>> groups = run.state().failuresByLaunch();
+        return IntStream.range(0, groups.size()).mapToObj(number -> {
+            RunState.Trouble first = groups.get(number).get(0);
+            Stream<Block> excerpt = number < MAX_EXCERPTS
+                    ? LogExcerpt.around(run.folder(), first.log(), first.evidence()).stream()
+                            .map(Block.Excerpt::new)
+                    : Stream.empty();
+            return new Block.Fold(
+                    first.model() + "::" + first.variant() + " " + first.setup() + ": "
+                            + first.cause().label() + " ("
+                            + Units.count(groups.get(number).size(), first.phase() + " point")
+                            + (first.blocked() ? ", put off)" : ")"),
+                    number == 0,
+                    Stream.concat(
+                                    Stream.of(new Block.Note(first.failure().describe() + " Log: " + first.log())),
+                                    excerpt)
+                            .toList());
+        });
+    }
+
+    private static Stream<Block> time(RunView run) {
+        Spending time = run.state().time();
+        int unitS = time.wallS() < 300 ? 1 : 60;
+        BiFunction<String, Double, Bars.Bar> bar = (label, seconds) ->
+                new Bars.Bar(new Series(label, 0), label, seconds / unitS, 0, Units.duration(seconds), true);
+        return time.wallS() == 0
+                ? Stream.empty()
+                : Bars.of(
+                        Units.duration(time.wallS()) + " in all"
+                                + (run.state().cost() == null
+                                        ? ""
+                                        : ", costing " + Units.money(run.state().cost())),
+                        unitS == 1 ? "Time (s)" : "Time (min)",
+                        List.of(
+                                bar.apply("Measuring", time.measuringS()),
+                                bar.apply("Launching", time.launchS()),
+                                bar.apply("Downloading", time.downloadS()),
+                                bar.apply("Idle", time.idleS())));
+    }
+
+    private static Table machine(RunView run) {
+        var table = new Table("Part", "Version");
+        Facts facts = run.state().facts();
+        Stream.concat(
+                        Stream.of(facts),
+                        run.campaign().results().attempts().stream()
+                                .filter(Attempt::isStandalone)
+                                .map(Attempt::facts))
+                .flatMap(known -> known.engines().values().stream())
+                .distinct()
+                .forEach(engine -> table.add("Engine", engine.toString()));
+        table.add("GPUs", facts.gpus().isEmpty() ? "none known" : String.join(", ", new LinkedHashSet<>(facts.gpus())));
+        facts.revisions().forEach(table::add);
+        RunIdentity identity = run.state().run();
+        if (identity != null) {
+            RunIdentity.Machine host = identity.machine();
+            table.add("Host", host.os() + ", " + host.arch() + ", " + Units.count(host.cpus(), "CPU"));
+            table.add("bench", host.bench() + ", on Java " + host.java());
+            table.add(
+                    "Started",
+                    identity.createdAt().truncatedTo(ChronoUnit.SECONDS).toString());
+        }
+        return table;
+    }
+}

@@ -1,0 +1,44 @@
+package dev.phasebench.run;
+
+import dev.phasebench.phase.Campaign;
+import dev.phasebench.report.Glance;
+import dev.phasebench.result.Outcome;
+import java.time.Duration;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+
+/** Keeps what a live display shows, so that drawing it costs the run nothing. Thread-safe. */
+public final class Dashboard {
+    private final Map<Object, String> lanes = new LinkedHashMap<>();
+    private Glance counts = Glance.NONE;
+    private long countedAtNanos = System.nanoTime();
+
+    void count(Campaign campaign, Duration left) {
+        int done = (int) campaign.cells()
+                .filter(cell -> campaign.scope().includes(cell.phase(), cell.target())
+                        && !cell.is(Outcome.State.PENDING)
+                        && !cell.is(Outcome.State.SKIPPED))
+                .count();
+        synchronized (this) {
+            counts = new Glance(done, campaign.left(), left.toSeconds(), List.of());
+            countedAtNanos = System.nanoTime();
+        }
+    }
+
+    /** {@code lane} is whatever stands for one launch. */
+    synchronized void show(Object lane, String doing) {
+        lanes.put(lane, doing);
+    }
+
+    synchronized void remove(Object lane) {
+        lanes.remove(lane);
+    }
+
+    /** The time left runs down between results. */
+    public synchronized Glance glance() {
+        long passedS = Duration.ofNanos(System.nanoTime() - countedAtNanos).toSeconds();
+        return new Glance(
+                counts.done(), counts.left(), Math.max(0, counts.secondsLeft() - passedS), List.copyOf(lanes.values()));
+    }
+}

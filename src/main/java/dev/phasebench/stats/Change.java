@@ -1,0 +1,49 @@
+package dev.phasebench.stats;
+
+import static java.util.Objects.requireNonNull;
+
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * How one figure differs from another, as a share of the other: 0.1 is 10% more.
+ *
+ * @param interval absent unless both figures have one
+ */
+public record Change(double share, Summary.@Nullable Bounds interval) {
+    /** With a 95% interval. Both means must be above zero. */
+    public static Change of(Estimate from, Estimate to) {
+        return of(from, to, 1);
+    }
+
+    /** As one of so many comparisons, whose intervals all hold at once with 95% confidence. */
+    public static Change of(Estimate from, Estimate to, int comparisons) {
+        double log = Math.log(to.mean() / from.mean());
+        return ofLog(
+                log,
+                from.halfWidth() == null || to.halfWidth() == null
+                        ? null
+                        : Ties.widening(comparisons)
+                                * Math.hypot(from.halfWidth() / from.mean(), to.halfWidth() / to.mean()));
+    }
+
+    /** The geometric mean of at least two, with an interval from their scatter. */
+    public static Change across(List<Change> changes, int comparisons) {
+        Estimate log = Estimate.of(
+                changes.stream().mapToDouble(change -> Math.log1p(change.share)).toArray());
+        return ofLog(log.mean(), Ties.widening(comparisons) * requireNonNull(log.halfWidth()));
+    }
+
+    private static Change ofLog(double log, @Nullable Double halfWidth) {
+        return new Change(
+                Math.expm1(log),
+                halfWidth == null
+                        ? null
+                        : new Summary.Bounds(Math.expm1(log - halfWidth), Math.expm1(log + halfWidth)));
+    }
+
+    /** Whether it is known to be a change, and large enough to survive another launch. */
+    public boolean beatsNoise() {
+        return interval != null && (interval.low() > 0 || interval.high() < 0) && Math.abs(share) > Ties.MIN_MARGIN;
+    }
+}

@@ -1,0 +1,41 @@
+package dev.phasebench.store;
+
+import dev.phasebench.result.Json;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.util.Optional;
+import org.apache.commons.io.FileUtils;
+import org.slf4j.LoggerFactory;
+import tools.jackson.core.JacksonException;
+
+/**
+ * Hands what a run is doing to onlookers in other shells. It is neither truth nor synced, so no fault of it matters.
+ */
+public record LiveFile(RunFolder folder) {
+    private static final String NAME = ".live.json";
+
+    public void write(Object content) {
+        Path temporary = folder.root().resolve(NAME + LocalDisk.TEMPORARY_SUFFIX);
+        try {
+            Files.write(temporary, Json.MAPPER.writeValueAsBytes(content));
+            Files.move(temporary, folder.root().resolve(NAME), StandardCopyOption.ATOMIC_MOVE);
+        } catch (IOException e) {
+            LoggerFactory.getLogger(LiveFile.class).debug("onlookers miss a moment: {}", e.toString());
+        }
+    }
+
+    public <T> Optional<T> read(Class<T> type) {
+        try {
+            return Optional.ofNullable(
+                    Json.MAPPER.readValue(Files.readAllBytes(folder.root().resolve(NAME)), type));
+        } catch (IOException | JacksonException e) {
+            return Optional.empty();
+        }
+    }
+
+    public void delete() {
+        FileUtils.deleteQuietly(folder.root().resolve(NAME).toFile());
+    }
+}

@@ -1,0 +1,37 @@
+package dev.phasebench.store;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+
+/** Follows a log that another process writes. Not thread-safe. */
+public final class LogTail {
+    private static final int MAX_READ_BYTES = 1 << 20;
+
+    private final Path file;
+    private long position;
+
+    /** It starts about so many bytes before the end. */
+    public LogTail(Path file, int earlierBytes) {
+        this.file = file;
+        position = Math.max(0, file.toFile().length() - earlierBytes);
+    }
+
+    /** The whole lines that have come since the last call. None if the log is not there. */
+    public List<String> newLines() {
+        try (InputStream in = Files.newInputStream(file)) {
+            in.skipNBytes(position);
+            byte[] bytes = in.readNBytes(MAX_READ_BYTES);
+            int whole = new String(bytes, ISO_8859_1).lastIndexOf('\n') + 1;
+            position += whole;
+            return new String(bytes, 0, whole, UTF_8).lines().toList();
+        } catch (IOException e) {
+            return List.of();
+        }
+    }
+}

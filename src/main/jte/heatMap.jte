@@ -1,0 +1,13 @@
+@import dev.phasebench.page.HeatMap
+@param HeatMap map
+<figure>
+  <figcaption>${map.title()}</figcaption>
+  <div class="scroll" tabindex="0">
+    <table class="heat">
+      <tr><td></td>@for(int tokens : map.columns())<th scope="col">${tokens} out</th>@endfor</tr>
+      @for(var row : map.rows().entrySet())
+        <tr><th scope="row">${row.getKey()} at once</th>@for(var tile : row.getValue())<td class="shade-${tile.shade()}" title="${tile.tip()}">${tile.text()}</td>@endfor</tr>
+      @endfor
+    </table>
+  </div>
+</figure>
