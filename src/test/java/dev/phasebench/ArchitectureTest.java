@@ -23,7 +23,7 @@ class ArchitectureTest {
     private static final List<String> LAYERS = List.of(
             "cli",
             "sim",
-            "doctor",
+            "slurm doctor",
             "run",
             "page compare",
             "report",

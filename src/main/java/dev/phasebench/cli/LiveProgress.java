@@ -24,7 +24,7 @@ final class LiveProgress implements AutoCloseable {
     private final CompletableFuture<?> ticking;
 
     LiveProgress(Dashboard dashboard, RunFolder folder, Console console) {
-        file = new LiveFile(folder);
+        file = LiveFile.of(folder);
         ticking = CompletableFuture.runAsync(
                 () -> {
                     do {
@@ -54,7 +54,7 @@ final class LiveProgress implements AutoCloseable {
         for (boolean live = true; live; stop.sleep(live ? PERIOD : Duration.ZERO)) {
             live = RunLock.holder(folder).isPresent();
             log.newLines().stream().map(Units::oneLine).forEach(console);
-            new LiveFile(folder).read(Glance.class).ifPresent(console::show);
+            LiveFile.of(folder).read(Glance.class).ifPresent(console::show);
         }
     }
 

@@ -3,7 +3,6 @@ package dev.phasebench.cli;
 import dev.phasebench.engine.Engine;
 import dev.phasebench.engine.Errands;
 import dev.phasebench.engine.Executables;
-import dev.phasebench.engine.LocalEngine;
 import dev.phasebench.engine.Starter;
 import dev.phasebench.engine.StopSignal;
 import dev.phasebench.engine.Supervisor;
@@ -13,10 +12,9 @@ import dev.phasebench.plan.Plan;
 import dev.phasebench.plan.PlanDocument;
 import dev.phasebench.plan.Setup;
 import dev.phasebench.result.Units;
+import dev.phasebench.rig.GpuTool;
 import dev.phasebench.rig.Gpus;
 import dev.phasebench.rig.Host;
-import dev.phasebench.run.Run;
-import dev.phasebench.workload.PromptFiles;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -26,30 +24,19 @@ import java.util.function.Consumer;
 final class LocalEngines {
     private LocalEngines() {}
 
-    /** Clears away what a crash left, and finds or installs every program that the run will need. */
-    static Engine provide(
-            Run run,
+    /** Clears away the processes with that mark that a crash left. */
+    static Errands errands(
+            String mark,
             PlanDocument document,
-            Gpus gpus,
-            PromptFiles files,
-            boolean install,
             StopSignal stop,
-            Map<String, String> environment) {
-        var supervisor = new Supervisor(run.processMark(), document.secrets(), environment);
+            Map<String, String> environment,
+            Consumer<String> say) {
+        var supervisor = new Supervisor(mark, document.secrets(), environment);
         int leftovers = supervisor.endLeftovers();
         if (leftovers > 0) {
-            run.say("ended what was left of this run's last server: " + Units.count(leftovers, "process"));
+            say.accept("ended what was left of this run's last server: " + Units.count(leftovers, "process"));
         }
-        return new LocalEngine(
-                starter(
-                        new Errands(document, environment, supervisor, stop),
-                        gpus,
-                        install,
-                        run.enginesNeeded(),
-                        run.installLog(),
-                        run::say),
-                files,
-                stop);
+        return new Errands(document, environment, supervisor, stop);
     }
 
     /** Finds, installs or pulls the engines of these set-ups. */
@@ -72,11 +59,16 @@ final class LocalEngines {
                 new HubSettings(errands.environment()).cache());
     }
 
-    /** None are asked for on behalf of the simulator. */
+    /** The machine is not asked on behalf of the simulator, which takes those that the plan lists as slots. */
     static Gpus gpus(Plan plan, Map<String, String> environment) {
-        boolean allSimulated = plan.targets().stream()
+        return isAllSimulated(plan)
+                ? new Gpus(plan.gpus().stream().map(String::valueOf).toList(), List.of(), GpuTool.NONE)
+                : Gpus.detect(plan.gpus(), environment);
+    }
+
+    static boolean isAllSimulated(Plan plan) {
+        return plan.targets().stream()
                 .flatMap(target -> target.setups().stream())
                 .allMatch(setup -> setup.engine().kind() == EngineSource.Kind.SIMULATED);
-        return allSimulated ? Gpus.UNKNOWN : Gpus.detect(plan.gpus(), environment);
     }
 }

@@ -69,7 +69,8 @@ public final class Main {
                                 .name()
                                 .equals(args[0]))
                 .toList();
-        (named.isEmpty() ? COMMANDS : named).forEach(bench::addSubcommand);
+        (args.length > 0 && args[0].equals("job") ? List.of(JobCommand.class) : named.isEmpty() ? COMMANDS : named)
+                .forEach(bench::addSubcommand);
         return bench.setOut(out)
                 .setErr(err)
                 .setExpandAtFiles(false)

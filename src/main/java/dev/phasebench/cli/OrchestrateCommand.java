@@ -1,6 +1,5 @@
 package dev.phasebench.cli;
 
-import dev.phasebench.engine.Engine;
 import dev.phasebench.engine.StopSignal;
 import dev.phasebench.hub.Dataset;
 import dev.phasebench.hub.HubSettings;
@@ -25,13 +24,13 @@ import dev.phasebench.run.HubAccess;
 import dev.phasebench.run.Outlines;
 import dev.phasebench.run.Preflight;
 import dev.phasebench.run.Run;
+import dev.phasebench.run.Site;
 import dev.phasebench.run.Wishes;
 import dev.phasebench.store.LocalDisk;
 import dev.phasebench.store.RunFolder;
 import dev.phasebench.store.Store;
 import dev.phasebench.workload.PromptFiles;
 import java.io.PrintWriter;
-import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
@@ -56,13 +55,11 @@ final class OrchestrateCommand implements Callable<Integer> {
     @Mixin
     private ScopeOptions scopeOptions = new ScopeOptions();
 
+    @Mixin
+    private SiteOptions siteOptions = new SiteOptions();
+
     @Option(names = "--dry-run", description = "List the launches, commands and point counts, and start nothing.")
     private boolean dryRun;
-
-    @Option(
-            names = "--install",
-            description = "Install the official vllm package into a private environment, and use it.")
-    private boolean install;
 
     @Option(names = "--detach", description = "Go on in the background after the start-up checks.")
     private boolean detach;
@@ -93,20 +90,21 @@ final class OrchestrateCommand implements Callable<Integer> {
         Plan plan = document.plan();
         RunFolder folder = planOptions.folder(plan);
         Wishes wishes = scopeOptions.wishes(plan);
-        Gpus gpus = LocalEngines.gpus(plan, environment);
-        Facts observed = Preflight.observe(document, gpus);
+        Gpus gpus = siteOptions.gpus(plan, environment);
+        Facts seen = Preflight.observe(document, gpus);
         PrintWriter err = spec.commandLine().getErr();
         var hub = new HubAccess(document, environment);
         Optional<RunPush> push = Optional.ofNullable(dryRun ? null : plan.hub())
                 .map(destination -> HubSteps.prepare(
                         new Dataset(hub.forDataset(), destination),
                         document,
-                        observed,
+                        seen,
                         folder,
                         signals.stop(),
                         line -> err.println(document.secrets().redact(line))));
 
         RunFolder.Contents stored = folder.read();
+        Facts observed = siteOptions.completed(seen, stored.facts(), plan);
         Campaign campaign = Campaign.of(
                 plan,
                 new Results(stored.facts().updatedBy(observed), stored.attempts()),
@@ -114,7 +112,7 @@ final class OrchestrateCommand implements Callable<Integer> {
         Preflight.checkPlan(campaign, document, observed, environment);
         PromptFiles files = Preflight.checkPrompts(campaign, document);
         if (dryRun) {
-            return print(forecast(campaign, document, Fittings.warnings(campaign, gpus, new Outlines(document, hub))));
+            return print(forecast(campaign, document, folder, gpus, hub));
         }
 
         Optional<Result> result;
@@ -126,19 +124,15 @@ final class OrchestrateCommand implements Callable<Integer> {
                 var progress = new LiveProgress(run.dashboard(), folder, console)) {
             try {
                 run.check(observed);
-                Engine engine = LocalEngines.provide(run, document, gpus, files, install, signals.stop(), environment);
+                Site site = siteOptions.prepare(run, folder, document, gpus, files, signals.stop(), environment);
                 run.begin();
                 boolean handOver =
                         detach && !inBackground && !run.enginesNeeded().isEmpty();
                 result = handOver
                         ? Optional.empty()
-                        : Optional.of(finish(run, run.measure(engine, push, signals.stop()), wishes, folder));
+                        : Optional.of(finish(run, run.measure(site, push, signals.stop()), wishes, folder));
             } catch (StopSignal.StoppedException e) {
-                run.say("interrupted, with every finished point stored. To go on, run the same command"
-                        + (scopeOptions.areGiven()
-                                ? ""
-                                : ", or: bench orchestrate "
-                                        + Shell.word(folder.root().toString())));
+                run.say(howToGoOn(folder));
                 throw e;
             } catch (RuntimeException e) {
                 // In the background, the progress log is all that the user has.
@@ -149,9 +143,21 @@ final class OrchestrateCommand implements Callable<Integer> {
         return result.map(this::print).orElseGet(() -> Background.start(spec, folder, environment));
     }
 
-    private Result forecast(Campaign campaign, PlanDocument document, List<String> warnings) {
+    private String howToGoOn(RunFolder folder) {
+        return "interrupted, with every finished point stored. To go on, run the same command"
+                + (scopeOptions.areGiven() || siteOptions.areGiven()
+                        ? ""
+                        : ", or: bench orchestrate " + Shell.word(folder.root().toString()));
+    }
+
+    private Result forecast(Campaign campaign, PlanDocument document, RunFolder folder, Gpus gpus, HubAccess hub) {
         campaign.plan().notes().forEach(note -> spec.commandLine().getErr().println("note: " + Units.oneLine(note)));
-        Forecast forecast = Forecast.of(campaign, document.stored().folder(), warnings);
+        Forecast forecast = Forecast.of(
+                campaign,
+                document.stored().folder(),
+                Fittings.warnings(campaign, gpus, new Outlines(document, hub)),
+                siteOptions.lanes(campaign.plan(), gpus),
+                siteOptions.preview(campaign, document, folder).orElse(null));
         return new Result(json ? Json.pretty(forecast) : forecast.text(), Exit.OK);
     }
 

@@ -6,6 +6,7 @@ import dev.phasebench.result.EngineFacts;
 import dev.phasebench.result.Launch;
 import dev.phasebench.result.Measurement;
 import dev.phasebench.result.Point;
+import dev.phasebench.rig.Gpus;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -18,6 +19,9 @@ public interface Engine {
      * @param status hears now and then what a slow launch is doing
      */
     Server launch(Setup setup, LaunchOptions options, Log log, Commentary status) throws LaunchException;
+
+    /** This engine, for a launch that has those GPUs. Several such launches may run at once. */
+    Engine on(Gpus gpus);
 
     /**
      * Runs a point that needs no server, with the engine's own benchmark. {@code pinned} is its set-up as it is

@@ -56,9 +56,14 @@ public final class Executables {
         if (image != null) {
             pull(image.name(), log, status);
         } else {
-            packages(setup.engine()).ifPresent(packages -> virtualEnvs.install(packages, log, status));
+            install(setup, log, status);
             locate(setup);
         }
+    }
+
+    /** Only makes the set-up's private environment, if it has one. */
+    public void install(Setup setup, Engine.Log log, Consumer<String> status) {
+        packages(setup.engine()).ifPresent(packages -> virtualEnvs.install(packages, log, status));
     }
 
     /** Now rather than at the first launch, whose time would then be the download's. */

@@ -16,11 +16,11 @@ import dev.phasebench.rig.GpuWatch;
 import dev.phasebench.rig.Gpus;
 import dev.phasebench.rig.Telemetry;
 import java.time.Duration;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.LongPredicate;
 import java.util.stream.Stream;
 import org.apache.commons.io.FilenameUtils;
@@ -37,13 +37,26 @@ final class GpuGuard {
 
     private final StopSignal stop;
     private final Duration patience;
-    private final Map<String, Double> usedBeforeLastLaunch = new HashMap<>();
-    private Set<Long> pidsBefore = Set.of();
-    private Set<Long> ownPids = Set.of();
+    private final Map<String, Before> beforeLastLaunch;
+    private volatile Set<Long> pidsBefore = Set.of();
+    private volatile Set<Long> ownPids = Set.of();
+
+    /** What a GPU held before a launch, and that launch's guard. */
+    private record Before(double usedMib, GpuGuard guard) {}
 
     GpuGuard(StopSignal stop, Duration patience) {
+        this(stop, patience, new ConcurrentHashMap<>());
+    }
+
+    private GpuGuard(StopSignal stop, Duration patience, Map<String, Before> beforeLastLaunch) {
         this.stop = stop;
         this.patience = patience;
+        this.beforeLastLaunch = beforeLastLaunch;
+    }
+
+    /** A guard for a launch on another thread, which knows what each GPU had last. */
+    GpuGuard sibling() {
+        return new GpuGuard(stop, patience, beforeLastLaunch);
     }
 
     /**
@@ -60,8 +73,8 @@ final class GpuGuard {
             now = gpus.read();
             holders = gpus.processes();
         }
-        now.forEach(
-                gpu -> gpu.get(Gauge.MEMORY_USED_MIB).ifPresent(used -> usedBeforeLastLaunch.put(gpu.uuid(), used)));
+        now.forEach(gpu -> gpu.get(Gauge.MEMORY_USED_MIB)
+                .ifPresent(used -> beforeLastLaunch.put(gpu.uuid(), new Before(used, this))));
         pidsBefore = holders.stream().map(GpuProcess::pid).collect(toSet());
         ownPids = Set.of();
         String who = holders.isEmpty() ? "a process that cannot be seen from here" : describe(holders);
@@ -81,14 +94,17 @@ final class GpuGuard {
     /** What a stranger has taken meanwhile will not come back. */
     private boolean isReturning(List<Gpu> now, List<GpuProcess> holders) {
         return now.stream().anyMatch(gpu -> {
+            Before before = beforeLastLaunch.get(gpu.uuid());
+            if (before == null) {
+                return false;
+            }
             double newcomers = holders.stream()
                     .filter(process -> process.gpuUuid().equals(gpu.uuid())
-                            && !ownPids.contains(process.pid())
-                            && !pidsBefore.contains(process.pid()))
+                            && !before.guard.ownPids.contains(process.pid())
+                            && !before.guard.pidsBefore.contains(process.pid()))
                     .mapToDouble(process -> requireNonNullElse(process.memoryMib(), 0.0))
                     .sum();
-            return gpu.get(Gauge.MEMORY_USED_MIB).orElse(0.0) - newcomers
-                    > usedBeforeLastLaunch.getOrDefault(gpu.uuid(), Double.MAX_VALUE) + SLACK_MIB;
+            return gpu.get(Gauge.MEMORY_USED_MIB).orElse(0.0) - newcomers > before.usedMib + SLACK_MIB;
         });
     }
 

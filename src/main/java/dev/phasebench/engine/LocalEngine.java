@@ -1,5 +1,7 @@
 package dev.phasebench.engine;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.phasebench.load.Rehearsal;
 import dev.phasebench.openai.ApiClient;
 import dev.phasebench.plan.LaunchOptions;
@@ -14,6 +16,7 @@ import dev.phasebench.result.Measurement;
 import dev.phasebench.result.Point;
 import dev.phasebench.result.SurroundingsException;
 import dev.phasebench.result.Units;
+import dev.phasebench.rig.Gpus;
 import dev.phasebench.workload.PromptFiles;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -25,6 +28,7 @@ import java.util.Optional;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 
 /** Launches servers as processes of this machine. */
@@ -44,14 +48,37 @@ public final class LocalEngine implements Engine {
     private final PromptFiles files;
     private final StopSignal stop;
     private final GpuGuard guard;
-    private @Nullable CompletableFuture<?> rehearsal;
+    private final AtomicReference<@Nullable CompletableFuture<?>> rehearsal;
 
     public LocalEngine(Starter starter, PromptFiles files, StopSignal stop) {
+        this(starter, files, stop, new GpuGuard(stop, MEMORY_PATIENCE), new AtomicReference<>());
+    }
+
+    private LocalEngine(
+            Starter starter,
+            PromptFiles files,
+            StopSignal stop,
+            GpuGuard guard,
+            AtomicReference<@Nullable CompletableFuture<?>> rehearsal) {
         this.starter = starter;
         this.files = files;
         this.stop = stop;
+        this.guard = guard;
+        this.rehearsal = rehearsal;
         secrets = starter.document.secrets();
-        guard = new GpuGuard(stop, MEMORY_PATIENCE);
+    }
+
+    @Override
+    public Engine on(Gpus gpus) {
+        return new LocalEngine(starter.on(gpus), files, stop, guard.sibling(), rehearsal);
+    }
+
+    /** Once for all launches, while the first one starts. */
+    private CompletableFuture<?> rehearse() {
+        synchronized (rehearsal) {
+            return requireNonNull(rehearsal.updateAndGet(
+                    begun -> begun != null ? begun : CompletableFuture.runAsync(Rehearsal::run)));
+        }
     }
 
     @Override
@@ -67,9 +94,7 @@ public final class LocalEngine implements Engine {
             throw new LaunchException(Launch.failed(command.shown(), log.path(), 0), refusal.get());
         }
         var running = new Running(starter, command, starter.gpusOf(setup), guard, log, status);
-        if (rehearsal == null) {
-            rehearsal = CompletableFuture.runAsync(Rehearsal::run);
-        }
+        CompletableFuture<?> rehearsed = rehearse();
         var client = new ApiClient(port, name, command.apiKey().orElse(null));
         Failure failure;
         try {
@@ -79,7 +104,7 @@ public final class LocalEngine implements Engine {
             Launch launch =
                     running.describe(true, client.metrics().kvCacheTokens().orElse(null), maxModelLen);
             running.cameUp();
-            rehearsal.join();
+            rehearsed.join();
             return new LocalServer(
                     running, client, new LocalServer.Ready(client.version(), launch, supplies), options, secrets, stop);
         } catch (NotReadyException e) {

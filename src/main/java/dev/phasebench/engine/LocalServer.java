@@ -154,6 +154,7 @@ final class LocalServer implements Server {
             return process.isAlive();
         };
         Traffic traffic = traffic(supply.requests());
+
         try (var self = new SelfWatch();
                 GpuWatch gpus = running.watchGpus()) {
             // The longest prompt that a server takes can keep it silent for as long as a launch.

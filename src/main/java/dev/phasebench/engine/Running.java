@@ -5,8 +5,10 @@ import dev.phasebench.result.Launch;
 import dev.phasebench.result.Measurement;
 import dev.phasebench.result.Trace;
 import dev.phasebench.result.Warning;
+import dev.phasebench.rig.CpuWatch;
 import dev.phasebench.rig.GpuWatch;
 import dev.phasebench.rig.Gpus;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
@@ -25,6 +27,8 @@ final class Running implements AutoCloseable {
     private final GpuGuard guard;
     private final String logPath;
     private final List<Warning> occupied;
+    private final boolean hasGpus;
+    private @Nullable CpuWatch cpus;
 
     /** Waits for the GPUs first. */
     Running(Starter starter, ServerCommand command, Gpus gpus, GpuGuard guard, Engine.Log log, Commentary status) {
@@ -32,6 +36,7 @@ final class Running implements AutoCloseable {
         this.gpus = gpus;
         this.guard = guard;
         logPath = log.path();
+        hasGpus = starter.hasGpus();
         occupied = guard.awaitFree(gpus, status).stream().toList();
         occupied.forEach(warning -> status.accept("warning: " + warning));
         heartbeat = new Heartbeat(status);
@@ -60,7 +65,9 @@ final class Running implements AutoCloseable {
         return gpus;
     }
 
+    /** The CPUs are watched from now on too. */
     GpuWatch watchGpus() {
+        cpus = new CpuWatch(Path.of("/"));
         return new GpuWatch(gpus);
     }
 
@@ -71,6 +78,12 @@ final class Running implements AutoCloseable {
                 ? measurement
                 : guard.annotate(measurement, window, watch, process::includes)
                         .warnedOf(occupied)
+                        .warnedOf(
+                                Optional.ofNullable(cpus)
+                                        .flatMap(CpuWatch::shortage)
+                                        .filter(warning -> hasGpus)
+                                        .stream()
+                                        .toList())
                         .warnedOf(advice);
     }
 

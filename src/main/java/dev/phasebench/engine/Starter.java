@@ -88,6 +88,15 @@ public final class Starter {
         this.defaultWeightCache = defaultWeightCache;
     }
 
+    Starter on(Gpus some) {
+        return new Starter(document, inherited, some, executables, supervisor, defaultWeightCache);
+    }
+
+    /** If not, the engine may well run on the CPU, and keep it busy by design. */
+    boolean hasGpus() {
+        return !gpus.ids().isEmpty();
+    }
+
     Gpus gpusOf(Setup setup) {
         return setup.engine().kind() == EngineSource.Kind.SIMULATED ? Gpus.UNKNOWN : gpus.first(setup.gpuCount());
     }

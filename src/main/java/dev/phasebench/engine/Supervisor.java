@@ -66,13 +66,7 @@ public final class Supervisor {
                 .redirectErrorStream(true);
         // A run may be resumed where its plan's folder does not exist. Only relative paths would miss it.
         builder.directory(Files.isDirectory(folder) ? folder.toFile() : null);
-        builder.environment().keySet().retainAll(environment.keySet());
-        // Writing back a value that is not valid text would change its bytes.
-        environment.forEach((name, value) -> {
-            if (!value.equals(builder.environment().get(name))) {
-                builder.environment().put(name, value);
-            }
-        });
+        Programs.replace(builder.environment(), environment);
         builder.environment().put(ProcessFamily.MARK_VARIABLE, mark);
         builder.environment().put(Keeper.CLEAN_UP_VARIABLE, String.join("\n", cleanUp));
         try {

@@ -33,6 +33,10 @@ public record CacheRoom(Path cache, WeightsPolicy policy) {
                         : "warning: " + outlook + ". What does not fit is put off. " + advice());
     }
 
+    public boolean holds(long bytes) {
+        return bytes == 0 || bytes <= freeBytes();
+    }
+
     public void require(long bytes) throws HubException {
         long free = freeBytes();
         if (bytes > free) {

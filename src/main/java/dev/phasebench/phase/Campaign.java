@@ -28,13 +28,19 @@ public record Campaign(Plan plan, Results results, Scope scope, List<Standing> s
         return standings.stream().flatMap(Standing::cells);
     }
 
-    /** The cells that can be measured now, all of the first model that has any. Empty when the scope is done. */
+    /** The cells that can be measured now, model by model. Empty when the scope is done. */
     public List<Cell> wanted() {
         return standings.stream()
-                .map(standing -> standing.wanted(scope))
-                .filter(cells -> !cells.isEmpty())
+                .flatMap(standing -> standing.wanted(scope).stream())
+                .toList();
+    }
+
+    /** Takes the name of one of the plan's models. */
+    public Standing standing(String model) {
+        return standings.stream()
+                .filter(standing -> standing.model().name().equals(model))
                 .findFirst()
-                .orElse(List.of());
+                .orElseThrow();
     }
 
     /** How many points the scope has still to measure, at most. */

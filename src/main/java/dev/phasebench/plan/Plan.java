@@ -22,6 +22,7 @@ public record Plan(
         WeightsPolicy weights,
         @Nullable Destination hub,
         @Nullable Double gpuHour,
+        SlurmSettings slurm,
         List<String> notes) {
     /** Every target, model by model. */
     public List<Target> targets() {

@@ -74,6 +74,11 @@ public record PlanDocument(Plan plan, StoredPlan stored, Path folder, Secrets se
                 .collect(toSet());
     }
 
+    /** This document, with what {@link Secrets#export()} gave in another process. */
+    public PlanDocument importing(String exported) {
+        return new PlanDocument(plan, stored, folder, secrets.importing(exported));
+    }
+
     /** This document, with one more secret to keep out of everything. */
     public PlanDocument knowing(Optional<String> secret) {
         return new PlanDocument(plan, stored, folder, secrets.knowing(secret));

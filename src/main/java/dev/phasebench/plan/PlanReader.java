@@ -60,6 +60,7 @@ final class PlanReader {
                 top.get("cost")
                         .section(keys -> keys.get("gpu_hour").number(0, 1_000_000))
                         .orElse(null),
+                top.get("slurm").section(SlurmSettings::read),
                 List.copyOf(notes));
     }
 

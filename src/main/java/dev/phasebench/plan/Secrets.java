@@ -144,6 +144,18 @@ public final class Secrets {
         return account.anonymise(redact(text));
     }
 
+    /** The plan's own, for the environment of a process of ours that may not see the plan file. */
+    public String export() {
+        return JsonText.write(byPlaceholder);
+    }
+
+    Secrets importing(String exported) {
+        var all = new HashMap<>(byPlaceholder);
+        JsonText.parseObject(exported)
+                .ifPresent(json -> json.forEachEntry((placeholder, value) -> all.put(placeholder, value.asString(""))));
+        return new Secrets(all, environment);
+    }
+
     /** These secrets, and one more to redact. */
     public Secrets knowing(Optional<String> secret) {
         var all = new HashMap<>(byPlaceholder);

@@ -28,6 +28,7 @@ public record StoredPlan(@Nullable String file, String folder, String defaultNam
                     new WeightsPolicy(false, null),
                     null,
                     null,
+                    SlurmSettings.DEFAULT,
                     List.of());
         }
         var problems = new Problems("the stored plan");

@@ -56,12 +56,17 @@ record Column(String name, Type type, Function<Row, Optional<?>> value) {
                     origin(),
                     certainty(),
                     machine(),
-                    List.of(new Column(
-                            "verdict",
-                            Type.TEXT,
-                            row -> measurement(row)
-                                    .map(Measurement::examination)
-                                    .map(Examination::verdict))))
+                    List.of(
+                            new Column(
+                                    "verdict",
+                                    Type.TEXT,
+                                    row -> measurement(row)
+                                            .map(Measurement::examination)
+                                            .map(Examination::verdict)),
+                            new Column(
+                                    "neighbours",
+                                    Type.NUMBER,
+                                    row -> attempt(row).map(Attempt::neighbours))))
             .flatMap(List::stream)
             .toList();
 

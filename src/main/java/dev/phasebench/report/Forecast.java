@@ -23,6 +23,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -31,6 +32,8 @@ import org.jspecify.annotations.Nullable;
  *
  * @param launches the set-ups that have points to measure already
  * @param warnings about launches that may not fit in memory
+ * @param lanes how many launches run at once
+ * @param submission the first job, with {@code --slurm}
  */
 public record Forecast(
         int formatVersion,
@@ -40,13 +43,18 @@ public record Forecast(
         int launchesAtMost,
         long estimatedSeconds,
         @Nullable Double estimatedCost,
-        List<String> warnings) {
+        List<String> warnings,
+        int lanes,
+        @Nullable Submission submission) {
+    /** How a job is submitted. */
+    public record Submission(String command, String script) {}
 
     /** One server, and its points by phase. */
     public record Planned(String model, String variant, String setup, String command, Map<Phase, Long> points) {}
 
     /** Forecasts a campaign whose plan's relative paths start at {@code folder}. */
-    public static Forecast of(Campaign campaign, String folder, List<String> warnings) {
+    public static Forecast of(
+            Campaign campaign, String folder, List<String> warnings, int lanes, @Nullable Submission submission) {
         Scope scope = campaign.scope();
         List<Planned> launches = campaign
                 .cells()
@@ -70,7 +78,8 @@ public record Forecast(
         int afterChoices = campaign.standings().stream()
                 .mapToInt(standing -> relaunches(standing, scope))
                 .sum();
-        long seconds = TimeLeft.of(campaign).toSeconds();
+        long seconds = TimeLeft.of(campaign, Math.min(lanes, Math.max(1, launches.size())))
+                .toSeconds();
         int repeats = campaign.plan().models().stream()
                 .mapToInt(model -> model.loads().launches())
                 .max()
@@ -89,7 +98,9 @@ public record Forecast(
                                                 campaign.plan(),
                                                 campaign.results().facts()))
                         .orElse(null),
-                warnings);
+                warnings,
+                lanes,
+                submission);
     }
 
     private static Planned planned(List<Cell> cells, Facts facts, String folder) {
@@ -133,10 +144,19 @@ public record Forecast(
             lines.add("  " + launch.command);
         }
         lines.add("");
+        if (submission != null) {
+            lines.add("Each is a Slurm job, such as:");
+            Stream.concat(Stream.of(submission.command, ""), submission.script.lines())
+                    .forEach(line -> lines.add(("  " + line).stripTrailing()));
+            lines.add("");
+        }
         warnings.forEach(warning -> lines.add("warning: " + warning));
         lines.add("Up to " + Units.count(pointsAtMost, "point") + " (" + counts(points) + ") in up to "
                 + Units.count(launchesAtMost, "launch") + ".");
         lines.add("Roughly " + Units.duration(Duration.ofSeconds(estimatedSeconds))
+                + (submission != null
+                        ? " of jobs in all"
+                        : lanes > 1 ? " if " + lanes + " launches at once keep every GPU busy" : "")
                 + (estimatedCost == null ? "" : ", costing " + Units.money(estimatedCost))
                 + ", without downloads. Until the run has timings of its own, that is for a small model.");
         lines.add("Each launch also gets a loopback port and a served name of its own. Nothing was started.");

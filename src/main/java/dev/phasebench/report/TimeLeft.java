@@ -43,23 +43,41 @@ public final class TimeLeft {
 
     private TimeLeft() {}
 
-    /** Downloads are left out. */
+    /** With as many launches at once as there have lately been. Downloads are left out. */
     public static Duration of(Campaign campaign) {
+        return of(
+                campaign,
+                1
+                        + recent(campaign).stream()
+                                .flatMap(attempt -> Stream.ofNullable(attempt.neighbours()))
+                                .mapToInt(Integer::intValue)
+                                .average()
+                                .orElse(0));
+    }
+
+    /** How long a point of that phase takes. */
+    public static double pointSeconds(Campaign campaign, Phase phase, Loads loads) {
+        return recent(campaign).stream()
+                .filter(attempt -> attempt.phase() == phase && attempt.failure().isEmpty())
+                .flatMap(attempt -> Stream.ofNullable(attempt.measurement().loadS()))
+                .mapToDouble(Double::doubleValue)
+                .average()
+                .orElseGet(() -> guess(phase, loads));
+    }
+
+    private static List<Attempt> recent(Campaign campaign) {
         List<Attempt> all = campaign.results().attempts();
-        List<Attempt> recent = all.subList(Math.max(0, all.size() - RECENT), all.size());
+        return all.subList(Math.max(0, all.size() - RECENT), all.size());
+    }
+
+    static Duration of(Campaign campaign, double lanes) {
+        List<Attempt> recent = recent(campaign);
         Scope scope = campaign.scope();
         double seconds = 0;
         for (Standing standing : campaign.standings()) {
             for (Phase phase : scope.phases()) {
                 seconds += standing.left(phase, scope)
-                        * recent.stream()
-                                .filter(attempt -> attempt.phase() == phase
-                                        && attempt.failure().isEmpty())
-                                .flatMap(attempt ->
-                                        Stream.ofNullable(attempt.measurement().loadS()))
-                                .mapToDouble(Double::doubleValue)
-                                .average()
-                                .orElseGet(() -> guess(phase, standing.model().loads()))
+                        * pointSeconds(campaign, phase, standing.model().loads())
                         * (phase == Phase.SMOKE || phase.isProbe()
                                 ? 1
                                 : standing.model().loads().launches());
@@ -70,9 +88,9 @@ public final class TimeLeft {
             seconds += launches(
                             standing,
                             scope,
-                            all.isEmpty()
+                            recent.isEmpty()
                                     ? null
-                                    : all.get(all.size() - 1).point().setup())
+                                    : recent.get(recent.size() - 1).point().setup())
                     * recent.stream()
                             .map(Attempt::launch)
                             .filter(launch -> launch.ready() && launch.startupS() > 0)
@@ -81,7 +99,7 @@ public final class TimeLeft {
                             .average()
                             .orElse(simulated ? SIMULATED_LAUNCH_S : LAUNCH_S);
         }
-        return Duration.ofSeconds(Math.round(seconds));
+        return Duration.ofSeconds(Math.round(seconds / lanes));
     }
 
     /** A set-up that is under way has its launch, and the winner usually needs another. */

@@ -7,6 +7,7 @@ import dev.phasebench.plan.Phase;
 import dev.phasebench.plan.Precision;
 import java.time.Instant;
 import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /**
  * An immutable record of measuring one point, or of failing to launch a server for it.
@@ -14,6 +15,8 @@ import java.util.Optional;
  * @param id unique, and ordered by time
  * @param phase with {@code model} and {@code variant}, who wanted the point; others may share the result
  * @param facts those from which the ids were formed
+ * @param neighbours the most other launches of the run that were at work on its machine meanwhile; absent if the server
+ *     was not ours, or did not start
  */
 public record Attempt(
         String id,
@@ -27,7 +30,8 @@ public record Attempt(
         Facts facts,
         Launch launch,
         Instant startedAt,
-        Measurement measurement) {
+        Measurement measurement,
+        @Nullable Integer neighbours) {
     public Optional<Figures> figures() {
         return Optional.ofNullable(measurement.figures());
     }

@@ -23,7 +23,8 @@ public enum Cause {
     GPU_OCCUPIED(Nature.SURROUNDINGS, "GPU occupied"),
     DISK_FULL(Nature.SURROUNDINGS, "disk full"),
     NO_CONTAINER(Nature.SURROUNDINGS, "the container did not start"),
-    NO_DEVICE(Nature.SURROUNDINGS, "no usable GPU");
+    NO_DEVICE(Nature.SURROUNDINGS, "no usable GPU"),
+    JOB_FAILED(Nature.SURROUNDINGS, "no job got to run");
 
     private enum Nature {
         /** The same attempt would fail in the same way. */

@@ -1,7 +1,7 @@
 package dev.phasebench.result;
 
 /** Something outside the plan stops the run. The message names it and the fix; the same command then goes on. */
-public final class SurroundingsException extends RuntimeException {
+public class SurroundingsException extends RuntimeException {
     public SurroundingsException(String message) {
         super(message);
     }

@@ -26,7 +26,8 @@ public record Warning(Kind kind, String detail) {
         OTHER_GPU_PROCESS,
         CUDA_GRAPHS_DOWNGRADED,
         COMPILED_UNDER_LOAD,
-        SERVER_LOG;
+        SERVER_LOG,
+        CPU_SHORTAGE;
 
         @Override
         public String toString() {

@@ -7,6 +7,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.regex.Pattern;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /**
@@ -98,9 +99,20 @@ public record Gpus(List<String> ids, List<Gpu> devices, GpuTool tool) {
 
     /** Those that a launch of that size gets. */
     public Gpus first(int count) {
+        return at(IntStream.range(0, count).boxed().toList());
+    }
+
+    /** Those at these places in the order, as far as there are any. */
+    Gpus at(List<Integer> places) {
         return new Gpus(
-                ids.stream().limit(count).toList(),
-                devices.stream().limit(count).toList(),
+                places.stream()
+                        .filter(place -> place < ids.size())
+                        .map(ids::get)
+                        .toList(),
+                places.stream()
+                        .filter(place -> place < devices.size())
+                        .map(devices::get)
+                        .toList(),
                 tool);
     }
 

@@ -16,6 +16,7 @@ import java.util.concurrent.ExecutionException;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
+import java.util.function.Consumer;
 import java.util.regex.Pattern;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -57,6 +58,30 @@ public final class Programs {
 
     /** Empty if the program is missing, or takes longer than {@code limit}, as a GPU tool can. */
     public static Optional<Output> run(List<String> command, Map<String, String> environment, Duration limit) {
+        return run(command, environment, limit, variables -> {});
+    }
+
+    /** The same, but the program has that environment, and not ours. */
+    public static Optional<Output> runIn(Map<String, String> environment, List<String> command, Duration limit) {
+        return run(command, environment, limit, variables -> replace(variables, environment));
+    }
+
+    /** Makes a process builder's variables those that are wanted. */
+    public static void replace(Map<String, String> variables, Map<String, String> wanted) {
+        variables.keySet().retainAll(wanted.keySet());
+        // Writing back a value that is not valid text would change its bytes.
+        wanted.forEach((name, value) -> {
+            if (!value.equals(variables.get(name))) {
+                variables.put(name, value);
+            }
+        });
+    }
+
+    private static Optional<Output> run(
+            List<String> command,
+            Map<String, String> environment,
+            Duration limit,
+            Consumer<Map<String, String>> setVariables) {
         Optional<Path> program = find(command.get(0), environment);
         if (program.isEmpty()) {
             return Optional.empty();
@@ -65,8 +90,9 @@ public final class Programs {
         try {
             var words = new ArrayList<>(command);
             words.set(0, program.get().toString());
-            process = new ProcessBuilder(words)
-                    .redirectInput(new File("/dev/null"))
+            var builder = new ProcessBuilder(words);
+            setVariables.accept(builder.environment());
+            process = builder.redirectInput(new File("/dev/null"))
                     .redirectErrorStream(true)
                     .start();
             Process running = process;

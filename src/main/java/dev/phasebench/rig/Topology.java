@@ -17,10 +17,18 @@ import java.util.regex.Pattern;
  */
 public record Topology(Map<String, String> links, Map<String, Integer> activeNvlinks, List<String> matrix) {
     private static final Pattern ANSI_CODE = Pattern.compile("\u001B\\[[0-9;]*m");
+    private static final List<String> NEAREST_FIRST = List.of("NV", "PIX", "PXB", "PHB", "NODE", "SYS");
     private static final Pattern GPU_HEADING = Pattern.compile("GPU (\\d+):");
 
     public static Topology of(NvidiaSmi tool) {
         return parse(tool.ask("topo", "-m"), tool.ask("nvlink", "-s"));
+    }
+
+    /** From 0 for NVLink to 5 across sockets, which is also taken for a link that is unknown. */
+    int distance(String one, String other) {
+        String link = links.getOrDefault(one + "-" + other, links.getOrDefault(other + "-" + one, ""));
+        int known = NEAREST_FIRST.indexOf(link.replaceFirst("\\d+$", ""));
+        return known < 0 ? NEAREST_FIRST.size() - 1 : known;
     }
 
     static Topology parse(String topo, String nvlink) {

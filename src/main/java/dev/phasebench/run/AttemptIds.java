@@ -6,7 +6,6 @@ import java.time.Instant;
 import java.time.ZoneOffset;
 import java.time.format.DateTimeFormatter;
 import java.util.Collections;
-import java.util.Comparator;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Locale;
@@ -18,14 +17,16 @@ final class AttemptIds {
             DateTimeFormatter.ofPattern("uuuuMMdd'T'HHmmss.SSS'Z'", Locale.ROOT).withZone(ZoneOffset.UTC);
 
     private final Clock clock;
-    private Instant last;
+    private Instant last = Instant.EPOCH;
 
     AttemptIds(Clock clock, List<Attempt> stored) {
         this.clock = clock;
-        last = stored.stream()
-                .map(attempt -> Instant.from(TIME.parse(attempt.id(), new ParsePosition(0))))
-                .max(Comparator.naturalOrder())
-                .orElse(Instant.EPOCH);
+        stored.forEach(this::follow);
+    }
+
+    /** Makes the next id later than that attempt's. */
+    void follow(Attempt attempt) {
+        last = Collections.max(List.of(last, Instant.from(TIME.parse(attempt.id(), new ParsePosition(0)))));
     }
 
     /** A clock that was set back, or another machine's, must not put a retry before the failure that it mends. */

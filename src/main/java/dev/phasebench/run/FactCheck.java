@@ -29,10 +29,32 @@ final class FactCheck {
     private final boolean remeasure;
     private final Set<EngineSource> confirmed = new HashSet<>();
 
+    /** The engine is not the one that gave the stored results. */
+    static final class ChangedException extends SurroundingsException {
+        ChangedException(String message) {
+            super(message);
+        }
+    }
+
     FactCheck(Ledger ledger, Narrator narrator, boolean remeasure) {
         this.ledger = ledger;
         this.narrator = narrator;
         this.remeasure = remeasure;
+    }
+
+    boolean hasConfirmed(Setup setup) {
+        return confirmed.contains(setup.engine());
+    }
+
+    boolean mayRemeasure() {
+        return remeasure;
+    }
+
+    /** Whether the set-up's engine is known, and no launch could bring another in. */
+    boolean knows(Setup setup) {
+        return remeasure
+                ? confirmed.contains(setup.engine())
+                : ledger.facts().engine(setup).isPresent();
     }
 
     /** Returns the GPUs to go on with, or throws if the run may not. */
@@ -60,7 +82,7 @@ final class FactCheck {
                 && !confirmed.contains(setup.engine())
                 && ledger.campaign().results().attemptsOn(setup).stream()
                         .anyMatch(attempt -> attempt.launch().ready())) {
-            throw new SurroundingsException(
+            throw new ChangedException(
                     "the engine has changed, as it refuses a set-up that it ran before. Go back to what it"
                             + " was, or add --remeasure. "
                             + refusal.getMessage() + " Log: " + log);
@@ -76,7 +98,7 @@ final class FactCheck {
             return;
         }
         if (!first) {
-            throw new SurroundingsException(
+            throw new ChangedException(
                     "the engine was " + stored.orElseThrow() + " earlier in this invocation, and is now " + engine
                             + ". If it was upgraded, add --remeasure. To compare two, give each variant its"
                             + " own engine.command or engine.install.");
@@ -112,14 +134,14 @@ final class FactCheck {
                         .collect(joining(", "))
                 + ")";
         if (!remeasure) {
-            throw new SurroundingsException(difference + ", so " + points
+            throw new ChangedException(difference + ", so " + points
                     + " cannot be compared with new ones. Go back to what it was, add --remeasure to"
                     + " measure them again, or start a run of another name.");
         }
         narrator.say(difference + ": measuring " + points + " again. The old rows stay, with in_plan false");
     }
 
-    private static String describe(List<String> gpus) {
+    static String describe(List<String> gpus) {
         return gpus.isEmpty() ? "unknown" : gpus.stream().distinct().collect(joining(" + "));
     }
 }

@@ -1,5 +1,7 @@
 package dev.phasebench.run;
 
+import static java.util.stream.Collectors.toSet;
+
 import dev.phasebench.phase.Campaign;
 import dev.phasebench.phase.Scope;
 import dev.phasebench.plan.Plan;
@@ -8,21 +10,33 @@ import dev.phasebench.result.Facts;
 import dev.phasebench.result.Results;
 import dev.phasebench.result.Trace;
 import dev.phasebench.store.Store;
+import java.util.List;
+import java.util.Set;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** The run's truth in memory, kept in step with the disk and the views. One thread uses it. */
+/** The run's truth in memory, kept in step with the disk and the views. One thread at a time uses it. */
 final class Ledger {
     private final Plan plan;
     private final Scope scope;
     private final Store store;
+    private final Consumer<Facts> factKeeper;
     private final Consumer<Results> views;
     private final TimeBook time;
 
     private Campaign campaign;
     private @Nullable Campaign view;
 
-    Ledger(Plan plan, Scope scope, Results stored, Store store, Consumer<Results> views, TimeBook time) {
+    Ledger(
+            Plan plan,
+            Scope scope,
+            Results stored,
+            Store store,
+            Consumer<Facts> factKeeper,
+            Consumer<Results> views,
+            TimeBook time) {
+        this.factKeeper = factKeeper;
         this.time = time;
         this.plan = plan;
         this.scope = scope;
@@ -58,7 +72,7 @@ final class Ledger {
 
     /** Facts reach the disk before any attempt whose id depends on them. */
     void adopt(Facts facts) {
-        store.write(facts);
+        factKeeper.accept(facts);
         store.checkWritable();
         assume(facts);
         views.accept(campaign.results());
@@ -71,6 +85,19 @@ final class Ledger {
         }
         plan(campaign.results().with(attempt));
         views.accept(campaign.results());
+    }
+
+    /** Takes in those of the attempts that are new to it, which other processes have stored. */
+    void learn(List<Attempt> attempts) {
+        Results results = campaign.results();
+        Set<String> known = results.attempts().stream().map(Attempt::id).collect(toSet());
+        List<Attempt> all = Stream.concat(
+                        results.attempts().stream(), attempts.stream().filter(attempt -> !known.contains(attempt.id())))
+                .toList();
+        if (all.size() > known.size()) {
+            plan(results.replacedBy(results.facts(), all));
+            views.accept(campaign.results());
+        }
     }
 
     @SuppressWarnings("ReferenceEquality") // Results that have not changed are the same object.

@@ -16,7 +16,6 @@ import dev.phasebench.result.Outcome;
 import dev.phasebench.result.Units;
 import dev.phasebench.result.Warning;
 import dev.phasebench.store.RunFolder;
-import dev.phasebench.store.Store;
 import java.time.Duration;
 import java.time.ZonedDateTime;
 import java.time.format.DateTimeFormatter;
@@ -35,17 +34,20 @@ final class Narrator {
 
     private final Clock clock;
     private final ZonedDateTime start;
-    private final Store store;
+    private final RunFolder folder;
+    private final Consumer<String> log;
     private final Secrets secrets;
     private final Consumer<String> console;
 
     /** A launch's warning is on each of its points, and is spelt out once. */
     private final Set<Warning> told = new HashSet<>();
 
-    Narrator(Clock clock, Store store, Secrets secrets, Consumer<String> console) {
+    /** {@code log} gets each line as a run may store it. */
+    Narrator(Clock clock, RunFolder folder, Secrets secrets, Consumer<String> log, Consumer<String> console) {
         this.clock = clock;
         this.start = clock.now();
-        this.store = store;
+        this.folder = folder;
+        this.log = log;
         this.secrets = secrets;
         this.console = console;
     }
@@ -63,7 +65,7 @@ final class Narrator {
                 TIME.format(now),
                 Duration.between(start, now).toMillis() / 60_000.0,
                 Units.oneLine(secrets.redact(text)));
-        store.log(RunFolder.PROGRESS_LOG, anonymise(line));
+        log.accept(anonymise(line));
         return line;
     }
 
@@ -81,21 +83,22 @@ final class Narrator {
      * topic}.
      */
     Commentary about(Object lane, Cell cell, Campaign campaign, String topic) {
-        Standing standing = campaign.standings().stream()
-                .filter(other -> other.model().name().equals(cell.target().model()))
-                .findFirst()
-                .orElseThrow();
+        return commentary(
+                lane,
+                heading(cell, campaign) + topic,
+                cell.phase() + " " + cell.target().label() + " " + topic);
+    }
+
+    static String heading(Cell cell, Campaign campaign) {
+        Standing standing = campaign.standing(cell.target().model());
         long done = standing.cells()
                 .filter(other ->
                         other.phase() == cell.phase() && campaign.scope().includes(other.target()))
                 .filter(other -> !other.is(Outcome.State.PENDING) && !other.is(Outcome.State.SKIPPED))
                 .count();
         long total = Math.max(done + 1, done + standing.left(cell.phase(), campaign.scope()));
-        return commentary(
-                lane,
-                "[" + cell.phase() + " " + (done + 1) + "/" + total + "] "
-                        + cell.target().label() + " " + topic,
-                cell.phase() + " " + cell.target().label() + " " + topic);
+        return "[" + cell.phase() + " " + (done + 1) + "/" + total + "] "
+                + cell.target().label() + " ";
     }
 
     private Commentary commentary(Object lane, String heading, String briefHeading) {
@@ -147,7 +150,7 @@ final class Narrator {
                                 ? "will try again after "
                                 : attempt.phase() == Phase.CONTEXT ? "not at this length, " : "FAIL, ")
                         + attempt.failure().orElseThrow().describe() + " Log: "
-                        + store.folder().root().resolve(attempt.launch().log()));
+                        + folder.root().resolve(attempt.launch().log()));
     }
 
     /** Announces the choices that were made between two states of the campaign. */

@@ -12,6 +12,7 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
 
@@ -38,7 +39,7 @@ public final class Publisher implements RunListener {
         return daemon;
     });
     private final AtomicBoolean queued = new AtomicBoolean();
-    private volatile boolean timing;
+    private final AtomicInteger pointsBeingTimed = new AtomicInteger();
     private long notBeforeNanos = System.nanoTime();
     private long unpaidBytes;
     private String lastTrouble = "";
@@ -57,7 +58,7 @@ public final class Publisher implements RunListener {
 
     @Override
     public void measuring(boolean nowTiming) {
-        timing = nowTiming;
+        pointsBeingTimed.addAndGet(nowTiming ? 1 : -1);
     }
 
     @Override
@@ -69,7 +70,7 @@ public final class Publisher implements RunListener {
 
     /** Pushes for the last time, and says how that went. Returns whether the Hub has everything. */
     public boolean finish(StopSignal stop, String retryCommand) {
-        timing = false;
+        pointsBeingTimed.set(0);
         var last = CompletableFuture.supplyAsync(this::pushAtTheEnd, thread);
         thread.shutdown();
         for (Duration left = LAST_PUSH_LIMIT; !last.isDone() && !left.isNegative(); left = left.minus(POLL)) {
@@ -121,7 +122,7 @@ public final class Publisher implements RunListener {
     }
 
     private void pace(long bytes) {
-        unpaidBytes = timing ? unpaidBytes + bytes : 0;
+        unpaidBytes = pointsBeingTimed.get() > 0 ? unpaidBytes + bytes : 0;
         Duration owed = Duration.ofSeconds(unpaidBytes).dividedBy(THROTTLED_BYTES_PER_SECOND);
         if (owed.compareTo(POLL) >= 0) {
             unpaidBytes = 0;

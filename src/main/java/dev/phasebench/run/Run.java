@@ -1,6 +1,7 @@
 package dev.phasebench.run;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toSet;
 
 import dev.phasebench.engine.Engine;
 import dev.phasebench.engine.StopSignal;
@@ -16,7 +17,6 @@ import dev.phasebench.plan.Shell;
 import dev.phasebench.report.RunState;
 import dev.phasebench.report.TimeLeft;
 import dev.phasebench.result.Facts;
-import dev.phasebench.result.Fingerprint;
 import dev.phasebench.result.Outcome;
 import dev.phasebench.result.Results;
 import dev.phasebench.result.RunIdentity;
@@ -25,11 +25,12 @@ import dev.phasebench.result.Units;
 import dev.phasebench.rig.Host;
 import dev.phasebench.store.RunFolder;
 import dev.phasebench.store.Store;
-import java.io.IOException;
 import java.nio.file.Files;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import java.util.UUID;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
@@ -40,13 +41,15 @@ public final class Run implements AutoCloseable {
 
     private final Store store;
     private final PlanDocument document;
-    private final Clock clock;
+
     private final RunIdentity identity;
     private final Narrator narrator;
     private final ViewWriter views;
     private final Ledger ledger;
     private final FactCheck factCheck;
+    private final Shop shop;
     private final Weights weights;
+    private final Set<String> modelsBegun = new HashSet<>();
 
     /** How an invocation that was not cut short has ended, for the points that it was asked for. */
     public enum Ending {
@@ -72,8 +75,9 @@ public final class Run implements AutoCloseable {
             Consumer<String> console) {
         this.store = store;
         this.document = document;
-        this.clock = clock;
-        narrator = new Narrator(clock, store, document.secrets(), console);
+
+        narrator = new Narrator(
+                clock, store.folder(), document.secrets(), line -> store.log(RunFolder.PROGRESS_LOG, line), console);
         RunFolder.Contents stored = store.recover(known.attempts());
         stored.damaged()
                 .forEach(file -> narrator.say(file + " is damaged: set aside in damaged/, to be measured again"));
@@ -89,10 +93,13 @@ public final class Run implements AutoCloseable {
                 wishes.scope(stored.attempts()),
                 known.replacedBy(stored.facts(), stored.attempts()),
                 store,
+                store::write,
                 views,
                 time);
         factCheck = new FactCheck(ledger, narrator, wishes.remeasure());
-        weights = new Weights(hub, identity.id(), ledger, narrator, clock);
+        shop = new Shop(
+                new Baton(), ledger, factCheck, store, narrator, clock, new AttemptIds(clock, stored.attempts()));
+        weights = new Weights(hub, identity.id(), shop);
     }
 
     /** Checks what the machine shows against what is stored, and that the points that are left can be measured. */
@@ -138,16 +145,9 @@ public final class Run implements AutoCloseable {
                 store.folder().root().resolve(INSTALL_LOG).toString(), line -> store.log(INSTALL_LOG, line));
     }
 
-    /** Marks this run's processes. A copy of the folder has the same identity, so the path is part of it. */
+    /** Marks this run's processes and jobs. */
     public String processMark() {
-        try {
-            return new Fingerprint()
-                    .add(identity.id())
-                    .add(store.folder().root().toRealPath().toString())
-                    .hex(16);
-        } catch (IOException e) {
-            throw new SurroundingsException("cannot find " + store.folder().root() + ": " + Store.reason(e) + ".", e);
-        }
+        return store.folder().mark(identity);
     }
 
     public void say(String text) {
@@ -160,9 +160,9 @@ public final class Run implements AutoCloseable {
     }
 
     /** Measures while pushing in the background, if there is somewhere to push, and pushes last however it ends. */
-    public Ending measure(Engine engine, Optional<RunPush> push, StopSignal stop) {
+    public Ending measure(Site site, Optional<RunPush> push, StopSignal stop) {
         if (push.isEmpty()) {
-            return measure(engine, RunListener.NONE);
+            return measure(site, RunListener.NONE);
         }
         // Its waits go on after a stop, for the sake of the last push.
         var publisher = new Publisher(push.get(), new StopSignal()::sleep, narrator::say);
@@ -170,7 +170,7 @@ public final class Run implements AutoCloseable {
         Ending ending;
         boolean pushed;
         try {
-            ending = measure(engine, publisher);
+            ending = measure(site, publisher);
         } finally {
             views.flush();
             pushed = publisher.finish(
@@ -180,7 +180,7 @@ public final class Run implements AutoCloseable {
     }
 
     /** Measures until nothing is left. Whatever it throws, no server remains and all finished points are stored. */
-    Ending measure(Engine engine, RunListener listener) {
+    Ending measure(Site site, RunListener listener) {
         Campaign campaign = ledger.campaign();
         narrator.say(store.folder().root() + ": "
                 + Units.count(
@@ -204,12 +204,12 @@ public final class Run implements AutoCloseable {
         weights.cleanUp();
         if (!enginesNeeded().isEmpty()) {
             store.holdReserve();
-            var runner = new Runner(engine, weights, ledger, factCheck, store, narrator, clock);
+            Consumer<Set<String>> modelsAtWork = models -> concludeAllBut(models, listener);
             try {
-                while (runner.finishModel(listener)) {
-                    weights.cleanUp();
-                    views.flush();
-                    listener.modelFinished();
+                if (site instanceof Site.Machine machine) {
+                    new Runner(shop, machine, weights, modelsAtWork, listener).run();
+                } else {
+                    new Submitter(shop, (Site.Jobs) site, weights, modelsAtWork).run();
                 }
             } finally {
                 // What was spent since the last result belongs on the bill too.
@@ -220,6 +220,22 @@ public final class Run implements AutoCloseable {
         views.flush();
         store.checkWritable();
         return ending();
+    }
+
+    /** A model is finished once it has no launch, and wants none. */
+    private void concludeAllBut(Set<String> modelsAtWork, RunListener listener) {
+        Set<String> open = Stream.concat(
+                        modelsAtWork.stream(),
+                        ledger.campaign().wanted().stream()
+                                .map(cell -> cell.target().model()))
+                .collect(toSet());
+        boolean anyFinished = modelsBegun.retainAll(open);
+        modelsBegun.addAll(open);
+        if (anyFinished) {
+            weights.cleanUp();
+            views.flush();
+            listener.modelFinished();
+        }
     }
 
     private Ending ending() {

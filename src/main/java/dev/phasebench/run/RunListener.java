@@ -1,10 +1,10 @@
 package dev.phasebench.run;
 
-/** Hears how a run goes, on the runner's thread. It must not block. */
+/** Hears how a run goes, on one thread at a time. It must not block. */
 public interface RunListener {
     RunListener NONE = new RunListener() {};
 
-    /** Whether a point is being timed from now on. */
+    /** A point starts or stops being timed. Several may be at once. */
     default void measuring(boolean timing) {}
 
     /** A model is done, and the views show it. */

@@ -116,7 +116,8 @@ public final class StandaloneRun implements AutoCloseable {
                 facts,
                 new Launch(List.of(), RunFolder.PROGRESS_LOG, true, 0, null, null, null),
                 startedAt,
-                reading.measurement());
+                reading.measurement(),
+                null);
         store.add(attempt, reading.trace());
         store.log(
                 RunFolder.PROGRESS_LOG,

@@ -7,12 +7,16 @@ import dev.phasebench.result.Spending;
 import java.time.Duration;
 import java.time.ZonedDateTime;
 import java.util.EnumMap;
+import java.util.HashSet;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.Supplier;
-import org.jspecify.annotations.Nullable;
 
-/** Keeps account of one invocation's wall time. Thread-safe. */
+/**
+ * Keeps account of one invocation's wall time, as a mean over its GPUs: a launch on two of eight counts a quarter.
+ * Thread-safe.
+ */
 final class TimeBook {
     /** What time is spent on. A server is ready for longer than it is measured. */
     enum Use {
@@ -22,52 +26,62 @@ final class TimeBook {
         MEASURING
     }
 
-    /** A stretch of time, which counts when it is closed. */
-    interface Entry extends AutoCloseable {
-        @Override
-        void close();
-    }
-
     private final Clock clock;
     private final ZonedDateTime start;
     private final Map<Use, Double> seconds = new EnumMap<>(Use.class);
-    private @Nullable Use openUse;
-    private ZonedDateTime openedAt;
+    private final Set<Entry> open = new HashSet<>();
+    private boolean holdsGpus = true;
+
+    /** A stretch of time, which counts while it is open too. */
+    final class Entry implements AutoCloseable {
+        private final Use use;
+        private final double share;
+        private ZonedDateTime countedUntil = clock.now();
+
+        private Entry(Use use, double share) {
+            this.use = use;
+            this.share = share;
+        }
+
+        private void count() {
+            add(use, share * since(countedUntil));
+            countedUntil = clock.now();
+        }
+
+        @Override
+        public void close() {
+            synchronized (TimeBook.this) {
+                count();
+                open.remove(this);
+            }
+        }
+    }
 
     TimeBook(Clock clock) {
         this.clock = clock;
         start = clock.now();
-        openedAt = start;
     }
 
-    /** One at a time. It counts while it is open, too. */
-    synchronized Entry enter(Use use) {
-        openUse = use;
-        openedAt = clock.now();
-        return () -> {
-            synchronized (this) {
-                bringUpToDate();
-                openUse = null;
-            }
-        };
+    /** For a process that only submits jobs. Its waiting costs nothing, and each job keeps its own account. */
+    synchronized void holdNoGpus() {
+        holdsGpus = false;
     }
 
-    private void bringUpToDate() {
-        if (openUse != null) {
-            add(openUse, since(openedAt));
-            openedAt = clock.now();
-        }
+    synchronized Entry enter(Use use, double share) {
+        var entry = new Entry(use, share);
+        open.add(entry);
+        return entry;
     }
 
     /** Counts the load that the work puts on a server, or all its time if it is cut short. */
-    Meter.Reading measuring(Supplier<Meter.Reading> work) {
+    Meter.Reading measuring(double share, Supplier<Meter.Reading> work) {
         ZonedDateTime from = clock.now();
         try {
             Meter.Reading reading = work.get();
-            add(Use.MEASURING, requireNonNullElse(reading.measurement().loadS(), 0.0));
+            add(Use.MEASURING, share * requireNonNullElse(reading.measurement().loadS(), 0.0));
             return reading;
         } catch (RuntimeException e) {
-            add(Use.MEASURING, since(from));
+            add(Use.MEASURING, share * since(from));
             throw e;
         }
     }
@@ -80,8 +94,8 @@ final class TimeBook {
 
     /** Empty until something has been done that costs. */
     synchronized Optional<Spending> spending(int gpus) {
-        bringUpToDate();
-        double wall = since(start);
+        open.forEach(Entry::count);
+        double wall = holdsGpus ? since(start) : 0;
         double download = seconds.getOrDefault(Use.DOWNLOAD, 0.0);
         double measuringS = seconds.getOrDefault(Use.MEASURING, 0.0);
         double launch = seconds.getOrDefault(Use.LAUNCH, 0.0);

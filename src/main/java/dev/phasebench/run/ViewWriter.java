@@ -38,9 +38,9 @@ public final class ViewWriter implements Consumer<Results> {
     private final Plan plan;
     private final String planFolder;
     private final IntFunction<Optional<Spending>> spent;
-    private final Spending earlier;
+
     private final String invocation = UUID.randomUUID().toString();
-    private volatile Spending current = Spending.NONE;
+
     private final @Nullable RunIdentity identity;
     private final AtomicReference<@Nullable Results> unwritten = new AtomicReference<>();
     private final Html html = new Html();
@@ -57,7 +57,7 @@ public final class ViewWriter implements Consumer<Results> {
             @Nullable RunIdentity identity,
             IntFunction<Optional<Spending>> spent) {
         this.spent = spent;
-        earlier = store.folder().spending();
+
         this.store = store;
         this.plan = plan;
         this.planFolder = planFolder;
@@ -89,7 +89,7 @@ public final class ViewWriter implements Consumer<Results> {
     }
 
     RunState state(Campaign view) {
-        return RunState.of(view, planFolder, identity, earlier.plus(current), null);
+        return RunState.of(view, planFolder, identity, store.folder().spending(), null);
     }
 
     private void writeLatest() {
@@ -100,10 +100,8 @@ public final class ViewWriter implements Consumer<Results> {
     }
 
     private void write(Results results) {
-        spent.apply(RunState.gpusPaidFor(plan, results.facts())).ifPresent(spending -> {
-            current = spending;
-            store.write(invocation, spending);
-        });
+        spent.apply(RunState.gpusPaidFor(plan, results.facts()))
+                .ifPresent(spending -> store.write(invocation, spending));
         Campaign view = Campaign.of(plan, results, Scope.VIEW);
         store.replace(RunFolder.CSV, ResultsCsv.of(view).getBytes(UTF_8));
         RunState state = state(view);

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.toSet;
 
+import dev.phasebench.engine.Engine;
 import dev.phasebench.engine.Heartbeat;
 import dev.phasebench.hub.CacheRoom;
 import dev.phasebench.hub.CachedRepo;
@@ -11,7 +12,9 @@ import dev.phasebench.hub.HubClient;
 import dev.phasebench.hub.HubException;
 import dev.phasebench.hub.Patience;
 import dev.phasebench.hub.Snapshot;
+import dev.phasebench.load.Meter;
 import dev.phasebench.phase.Campaign;
+import dev.phasebench.phase.Cell;
 import dev.phasebench.phase.Step;
 import dev.phasebench.plan.LaunchOptions;
 import dev.phasebench.plan.ModelRepo;
@@ -20,11 +23,15 @@ import dev.phasebench.plan.Target;
 import dev.phasebench.plan.WeightsPolicy;
 import dev.phasebench.result.Cause;
 import dev.phasebench.result.Failure;
+import dev.phasebench.result.Launch;
+import dev.phasebench.result.Outcome;
+import dev.phasebench.result.SurroundingsException;
 import dev.phasebench.result.Units;
 import dev.phasebench.store.Store;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -32,14 +39,15 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.BiConsumer;
+import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /**
- * Has each model's weights in the cache when it is launched, and out of it when they are done with. One thread uses
- * it.
+ * Has each model's weights in the cache when it is launched, and out of it when they are done with. One thread at a
+ * time uses it.
  */
 final class Weights {
     private final HubAccess hub;
@@ -48,22 +56,28 @@ final class Weights {
     private final Ledger ledger;
     private final Narrator narrator;
     private final Clock clock;
+    private final Baton baton;
+    private final List<Cell> held = new ArrayList<>();
     private final Map<Need, Snapshot> snapshots = new HashMap<>();
     private final Map<Need, Failure> failures = new HashMap<>();
 
     /** Taken from the cache at the start without the Hub's word, and so to be asked about once more. */
     private final Set<Need> unchecked = new HashSet<>();
 
+    /** Being fetched, by a thread that has let go of the baton. */
+    private final Set<Need> inFlight = new HashSet<>();
+
     /** What one model's variants share, so that a fault is met once for all of them. */
     private record Need(String model, ModelRepo repo, HubClient client) {}
 
-    Weights(HubAccess hub, String runId, Ledger ledger, Narrator narrator, Clock clock) {
+    Weights(HubAccess hub, String runId, Shop shop) {
         this.hub = hub;
-        this.policy = ledger.campaign().plan().weights();
         this.runId = runId;
-        this.ledger = ledger;
-        this.narrator = narrator;
-        this.clock = clock;
+        ledger = shop.ledger();
+        narrator = shop.narrator();
+        clock = shop.clock();
+        baton = shop.baton();
+        policy = ledger.campaign().plan().weights();
     }
 
     /** Pins every model that has points left, and says now what would otherwise come to light in the night. */
@@ -98,20 +112,83 @@ final class Weights {
                         .ifPresent(narrator::say));
     }
 
-    /** Gets the weights of a set-up, and then of its model's other variants. Returns why its own are not there. */
-    Optional<Failure> provide(Target target, Setup setup) {
-        for (Need need : needs(target, setup).toList()) {
-            fetch(need);
-            if (failures.containsKey(need)) {
-                return Optional.of(failures.get(need));
-            }
-        }
-        needs(target.model()::equals).forEach(this::fetch);
-        return Optional.empty();
+    /** Whether the cell's weights are there, or known not to come. */
+    boolean isSettled(Cell cell) {
+        return needs(cell).noneMatch(inFlight::contains)
+                && (needs(cell).allMatch(this::isSettled) || needs(cell).anyMatch(failures::containsKey));
     }
 
-    /** The target's options, with the variables that keep the server to the cache. Call after {@link #provide}. */
-    LaunchOptions options(Target target, Setup setup) {
+    private boolean isSettled(Need need) {
+        Snapshot known = snapshots.get(need);
+        return failures.containsKey(need) || (known != null && known.isComplete() && !unchecked.contains(need));
+    }
+
+    /** Whether the disk has room for the model beside all that it holds. */
+    boolean fit(String model) {
+        return needs(model::equals).stream()
+                .collect(groupingBy(
+                        this::room,
+                        Collectors.summingLong(need -> Optional.ofNullable(snapshots.get(need))
+                                .map(Snapshot::bytesLeft)
+                                .orElse(0L))))
+                .entrySet()
+                .stream()
+                .allMatch(bytes -> bytes.getKey().holds(bytes.getValue()));
+    }
+
+    /**
+     * Gets the cell's weights, and then those of its model's other variants. The time counts as a download's only if
+     * {@code allWait} for it.
+     */
+    void fetchAll(Cell cell, boolean allWait) {
+        if (needs(cell).allMatch(need -> fetch(need, allWait))) {
+            needs(cell.target().model()::equals).forEach(need -> fetch(need, allWait));
+        }
+    }
+
+    /** Stores why the cell has no weights, if it has none, and returns whether that was so. Call once it is settled. */
+    boolean putOff(Cell cell, Shop shop) {
+        Optional<Failure> missing = needs(cell)
+                .flatMap(need -> Stream.ofNullable(failures.get(need)))
+                .findFirst();
+        missing.ifPresent(failure -> {
+            if (!cell.is(Outcome.State.PENDING)) {
+                throw new SurroundingsException(
+                        "the engine cannot start, so its version is unknown. " + failure.describe());
+            }
+            Engine.Log log = shop.newLog(cell);
+            log.lines().accept(failure.describe());
+            String heading = Narrator.heading(cell, ledger.campaign());
+            shop.record(
+                    cell,
+                    Launch.failed(List.of(), log.path(), 0),
+                    clock.now().toInstant(),
+                    Meter.Reading.of(failure),
+                    0,
+                    text -> narrator.say(heading + text));
+        });
+        return missing.isPresent();
+    }
+
+    /**
+     * Keeps the cell's weights until they are released. Returns its options, with the variables that keep the server to
+     * the cache.
+     */
+    LaunchOptions hold(Cell cell) {
+        held.add(cell);
+        return options(cell.target(), cell.setup());
+    }
+
+    void release(Cell cell) {
+        held.remove(cell);
+    }
+
+    void holdOnly(List<Cell> cells) {
+        held.clear();
+        held.addAll(cells);
+    }
+
+    private LaunchOptions options(Target target, Setup setup) {
         List<Need> needs = needs(target, setup).toList();
         if (needs.isEmpty()) {
             return target.options();
@@ -127,7 +204,7 @@ final class Weights {
         return target.options().withEnv(env);
     }
 
-    /** Call only while no server is up. A variant that is finished keeps its drafter, as it may yet win. */
+    /** A variant that is finished keeps its drafter, as it may yet win. */
     void cleanUp() {
         if (!policy.cleanup()) {
             return;
@@ -138,7 +215,11 @@ final class Weights {
                 .flatMap(standing -> standing.steps().stream())
                 .filter(step -> step.left() > 0 && !step.target().skip())
                 .map(Step::target);
-        Set<String> wanted = Stream.concat(Preflight.targetsLeft(campaign).stream(), notAskedFor)
+        Set<String> wanted = Stream.of(
+                        Preflight.targetsLeft(campaign).stream(),
+                        notAskedFor,
+                        held.stream().map(Cell::target))
+                .flatMap(Function.identity())
                 .flatMap(target -> target.setups().stream())
                 .flatMap(setup -> ModelRepo.of(setup).stream())
                 .map(ModelRepo::id)
@@ -157,11 +238,12 @@ final class Weights {
         }
     }
 
-    private void fetch(Need need) {
-        Snapshot known = snapshots.get(need);
-        if (failures.containsKey(need) || (known != null && known.isComplete() && !unchecked.contains(need))) {
-            return;
+    /** Returns whether it is there. */
+    private boolean fetch(Need need, boolean allWait) {
+        if (isSettled(need)) {
+            return !failures.containsKey(need);
         }
+        inFlight.add(need);
         boolean outageSeen = failures.entrySet().stream()
                 .anyMatch(failure -> failure.getKey().model.equals(need.model)
                         && failure.getValue().cause() == Cause.HUB_OUTAGE);
@@ -169,17 +251,20 @@ final class Weights {
         try {
             Snapshot snapshot = lookUp(need, patience);
             try {
-                download(need, snapshot, patience);
+                download(need, snapshot, patience, allWait);
             } catch (HubException e) {
                 if (e.kind() != HubException.Kind.DISK) {
                     throw e;
                 }
                 cleanUp();
-                download(need, snapshot, patience);
+                download(need, snapshot, patience, allWait);
             }
         } catch (HubException e) {
             failures.put(need, failure(need, e));
+        } finally {
+            inFlight.remove(need);
         }
+        return !failures.containsKey(need);
     }
 
     /** A cache that looks complete is used at the Hub's first fault, whatever that is. */
@@ -189,7 +274,7 @@ final class Weights {
         Snapshot snapshot = patience.retry(
                 () -> {
                     try {
-                        return Snapshot.onHub(need.client, cached(need), need.repo, pinned);
+                        return baton.aside(() -> Snapshot.onHub(need.client, cached(need), need.repo, pinned));
                     } catch (HubException e) {
                         Snapshot cached = Snapshot.inCache(need.client, cached(need), need.repo, pinned)
                                 .orElseThrow(() -> e);
@@ -208,27 +293,30 @@ final class Weights {
         return snapshot;
     }
 
-    private void download(Need need, Snapshot snapshot, Patience patience) throws HubException {
+    private void download(Need need, Snapshot snapshot, Patience patience, boolean allWait) throws HubException {
         long bytes = snapshot.bytesLeft();
         var heartbeat = new Heartbeat(narrator.about(need));
         Supplier<String> progress = () -> Units.bytes(bytes - snapshot.bytesLeft()) + " of " + Units.bytes(bytes);
-        try (var downloading = ledger.time().enter(TimeBook.Use.DOWNLOAD)) {
+        try (var downloading = ledger.time().enter(TimeBook.Use.DOWNLOAD, allWait ? 1 : 0)) {
             if (bytes > 0) {
                 room(need).require(bytes);
                 narrator.say("downloading " + Units.bytes(bytes) + " of " + need.repo.id() + " at "
                         + snapshot.commit().substring(0, 12));
             }
-            patience.retry(
+            baton.aside(() -> patience.retry(
                     () -> snapshot.download(() -> {
                         clock.sleep(Duration.ZERO);
                         heartbeat.beat("downloading " + need.repo.id(), progress);
                     }),
-                    waitOut(need));
+                    waitOut(need)));
         } catch (HubException e) {
             // Before a word is said: the progress log may be on the same disk.
             throw e.kind() == HubException.Kind.DISK ? room(need).giveUp(cached(need), snapshot, e) : e;
         } finally {
             narrator.dashboard.remove(need);
+        }
+        if (!snapshot.isComplete()) {
+            throw new HubException(HubException.Kind.REFUSED, "files went from the cache as they were downloaded");
         }
         if (bytes > 0) {
             narrator.say("downloaded " + need.repo.id() + " in " + Units.duration(heartbeat.elapsed()));
@@ -238,7 +326,7 @@ final class Weights {
     private BiConsumer<HubException, Duration> waitOut(Need need) {
         return (fault, wait) -> {
             narrator.say(need.repo.id() + ": " + fault.reason() + "; trying again in " + Units.duration(wait));
-            clock.sleep(wait);
+            baton.runAside(() -> clock.sleep(wait));
         };
     }
 
@@ -281,6 +369,10 @@ final class Weights {
                 .flatMap(target -> target.setups().stream().flatMap(setup -> needs(target, setup)))
                 .distinct()
                 .toList();
+    }
+
+    private Stream<Need> needs(Cell cell) {
+        return needs(cell.target(), cell.setup());
     }
 
     private Stream<Need> needs(Target target, Setup setup) {

@@ -10,17 +10,18 @@ import org.apache.commons.io.FileUtils;
 import org.slf4j.LoggerFactory;
 import tools.jackson.core.JacksonException;
 
-/**
- * Hands what a run is doing to onlookers in other shells. It is neither truth nor synced, so no fault of it matters.
- */
-public record LiveFile(RunFolder folder) {
-    private static final String NAME = ".live.json";
+/** Hands what a process is doing to onlookers. It is neither truth nor synced, so no fault of it matters. */
+public record LiveFile(Path file) {
+    /** The one for {@code status --watch}. */
+    public static LiveFile of(RunFolder folder) {
+        return new LiveFile(folder.root().resolve(".live.json"));
+    }
 
     public void write(Object content) {
-        Path temporary = folder.root().resolve(NAME + LocalDisk.TEMPORARY_SUFFIX);
+        Path temporary = Path.of(file + LocalDisk.TEMPORARY_SUFFIX);
         try {
             Files.write(temporary, Json.MAPPER.writeValueAsBytes(content));
-            Files.move(temporary, folder.root().resolve(NAME), StandardCopyOption.ATOMIC_MOVE);
+            Files.move(temporary, file, StandardCopyOption.ATOMIC_MOVE);
         } catch (IOException e) {
             LoggerFactory.getLogger(LiveFile.class).debug("onlookers miss a moment: {}", e.toString());
         }
@@ -28,14 +29,13 @@ public record LiveFile(RunFolder folder) {
 
     public <T> Optional<T> read(Class<T> type) {
         try {
-            return Optional.ofNullable(
-                    Json.MAPPER.readValue(Files.readAllBytes(folder.root().resolve(NAME)), type));
+            return Optional.ofNullable(Json.MAPPER.readValue(Files.readAllBytes(file), type));
         } catch (IOException | JacksonException e) {
             return Optional.empty();
         }
     }
 
     public void delete() {
-        FileUtils.deleteQuietly(folder.root().resolve(NAME).toFile());
+        FileUtils.deleteQuietly(file.toFile());
     }
 }

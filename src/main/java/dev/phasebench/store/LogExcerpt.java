@@ -21,6 +21,10 @@ public final class LogExcerpt {
 
     private LogExcerpt() {}
 
+    public static Optional<String> lastLine(RunFolder folder, String log) {
+        return around(folder, log, "\n").flatMap(end -> end.lines().reduce((above, below) -> below));
+    }
+
     /**
      * Around the evidence, or else the log's end. Empty if there is no such log. A run may be anyone's, so only its own
      * logs are read.

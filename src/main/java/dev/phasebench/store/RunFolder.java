@@ -8,6 +8,7 @@ import dev.phasebench.plan.StoredPlan;
 import dev.phasebench.plan.Target;
 import dev.phasebench.result.Attempt;
 import dev.phasebench.result.Facts;
+import dev.phasebench.result.Fingerprint;
 import dev.phasebench.result.Results;
 import dev.phasebench.result.RunIdentity;
 import dev.phasebench.result.Spending;
@@ -73,6 +74,21 @@ public record RunFolder(Path root) {
 
     public Optional<RunIdentity> identity() {
         return Envelope.open(root.resolve(IDENTITY), RunIdentity.class);
+    }
+
+    /**
+     * Marks the processes and jobs of the run with that identity. A copy of the folder has the same one, so the path is
+     * part of it.
+     */
+    public String mark(RunIdentity identity) {
+        try {
+            return new Fingerprint()
+                    .add(identity.id())
+                    .add(root.toRealPath().toString())
+                    .hex(16);
+        } catch (IOException e) {
+            throw new SurroundingsException("cannot find " + root + ": " + Store.reason(e) + ".", e);
+        }
     }
 
     /** The time of all invocations. */

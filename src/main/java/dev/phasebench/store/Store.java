@@ -1,6 +1,7 @@
 package dev.phasebench.store;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.phasebench.plan.StoredPlan;
@@ -41,10 +42,10 @@ public final class Store implements AutoCloseable {
 
     private final RunFolder folder;
     private final Disk disk;
-    private final RunLock lock;
+    private final @Nullable RunLock lock;
     private final AtomicReference<@Nullable SurroundingsException> fault = new AtomicReference<>();
 
-    private Store(RunFolder folder, Disk disk, RunLock lock) {
+    private Store(RunFolder folder, Disk disk, @Nullable RunLock lock) {
         this.folder = folder;
         this.disk = disk;
         this.lock = lock;
@@ -59,6 +60,11 @@ public final class Store implements AutoCloseable {
                             + ". Mend that, or choose another with --out.",
                     e);
         }
+    }
+
+    /** For a job, which only adds files of its own to a run that another process holds. It needs no closing. */
+    public static Store besideHolder(RunFolder folder, Disk disk) {
+        return new Store(folder, disk, null);
     }
 
     public RunFolder folder() {
@@ -77,7 +83,8 @@ public final class Store implements AutoCloseable {
                                     .resolve(file.getFileName()),
                             StandardCopyOption.REPLACE_EXISTING));
         }
-        for (Path file : folder.list(RunFolder.POINTS)) {
+        // A job may be in the middle of writing one.
+        for (Path file : JobFiles.keys(folder).isEmpty() ? folder.list(RunFolder.POINTS) : List.<Path>of()) {
             if (file.toString().endsWith(LocalDisk.TEMPORARY_SUFFIX)) {
                 attempt(file, () -> Files.delete(file));
             }
@@ -148,7 +155,7 @@ public final class Store implements AutoCloseable {
     public void close() {
         releaseReserve();
         try {
-            lock.close();
+            requireNonNull(lock, "only a run's holder closes it").close();
         } catch (IOException e) {
             LOG.debug("the lock goes with the process instead", e);
         }

@@ -2,14 +2,14 @@ package dev.phasebench.workload;
 
 import dev.phasebench.plan.PlanException;
 import java.nio.file.Path;
-import java.util.HashMap;
 import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
 
-/** The files of prompts that a command names, each checked once. Not thread-safe. */
+/** The files of prompts that a command names, each checked once. Thread-safe. */
 public final class PromptFiles {
     private final Function<String, Path> locate;
-    private final Map<String, PromptFile.Index> checked = new HashMap<>();
+    private final Map<String, PromptFile.Index> checked = new ConcurrentHashMap<>();
 
     public PromptFiles(Function<String, Path> locate) {
         this.locate = locate;

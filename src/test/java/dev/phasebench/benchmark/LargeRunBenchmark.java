@@ -65,7 +65,8 @@ class LargeRunBenchmark {
                                     model.facts(),
                                     model.launch(),
                                     model.startedAt(),
-                                    model.measurement()),
+                                    model.measurement(),
+                                    0),
                             Trace.EMPTY));
         }
         var commands = new Commands(home);

@@ -46,18 +46,19 @@ class SchemaTest {
         /$defs/variant       | {models: [{model: m, variants: {v: {@}}}]}
         /$defs/weights       | {models: [m], weights: {@}}
         /$defs/cost          | {models: [m], cost: {@}}
+        /$defs/slurm         | {models: [m], slurm: {@}}
         /$defs/hub           | {models: [m], hub: {@}}
         /$defs/workload      | {models: [m], workload: {@}}
         /$defs/measure       | {models: [m], measure: {@}}
         /$defs/sweep         | {models: [m], sweep: {@}}
         /$defs/curve         | {models: [m], curve: {@}}
         /$defs/matrix        | {models: [m], matrix: {@}}
-            /$defs/rate           | {models: [m], rate: {@}}
-            /$defs/offline        | {models: [m], offline: {@}}
-            /$defs/context        | {models: [m], context: {@}}
-            /$defs/single         | {models: [m], single: {@}}
-            /$defs/verify         | {models: [m], verify: {@}}
-            /$defs/soak           | {models: [m], soak: {@}}
+        /$defs/rate          | {models: [m], rate: {@}}
+        /$defs/offline       | {models: [m], offline: {@}}
+        /$defs/context       | {models: [m], context: {@}}
+        /$defs/single        | {models: [m], single: {@}}
+        /$defs/verify        | {models: [m], verify: {@}}
+        /$defs/soak          | {models: [m], soak: {@}}
         """)
     void theSchemaAndTheManualHaveExactlyTheReadersKeys(String pointer, String plan) throws IOException {
         String message = catchThrowableOfType(PlanException.class, () -> Plans.of(plan.replace("@", "zzzzzzzz: 1")))

@@ -52,6 +52,7 @@ public final class Attempts {
                 Facts.NONE,
                 launch,
                 Instant.EPOCH,
-                measurement);
+                measurement,
+                0);
     }
 }

@@ -13,6 +13,7 @@ import dev.phasebench.result.Results;
 import dev.phasebench.rig.Gpu;
 import dev.phasebench.rig.GpuTool;
 import dev.phasebench.rig.Gpus;
+import dev.phasebench.rig.Slots;
 import dev.phasebench.sim.VirtualEngine;
 import dev.phasebench.store.Disk;
 import dev.phasebench.store.LocalDisk;
@@ -57,6 +58,10 @@ public final class VirtualRun {
     public Consumer<String> onSay = line -> {};
     public boolean retryFailed;
     public boolean remeasure;
+
+    /** Where launches go, if not to the engine. */
+    public Cluster cluster;
+
     private final Path home;
 
     public VirtualRun(Path home) {
@@ -92,7 +97,11 @@ public final class VirtualRun {
                                     .toList(),
                             GpuTool.NONE)));
             run.begin();
-            return run.measure(engine, listener);
+            return run.measure(
+                    cluster != null
+                            ? new Site.Jobs(cluster, 50, false)
+                            : new Site.Machine(engine, Slots.of(Gpus.UNKNOWN), 1),
+                    listener);
         } finally {
             assertThat(engine.serversUp).as("servers left up").isZero();
         }

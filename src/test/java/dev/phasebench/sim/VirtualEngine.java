@@ -24,6 +24,7 @@ import dev.phasebench.result.Room;
 import dev.phasebench.result.ServerFigures;
 import dev.phasebench.result.Stop;
 import dev.phasebench.result.Trace;
+import dev.phasebench.rig.Gpus;
 import dev.phasebench.stats.Estimate;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -107,6 +108,11 @@ public final class VirtualEngine implements Engine {
                         knobs.apply(Double.valueOf(
                                 setup.args().value("sim-time-scale").orElse("1"))),
                         clock));
+    }
+
+    @Override
+    public Engine on(Gpus gpus) {
+        return this;
     }
 
     /** The batch takes a minute. */

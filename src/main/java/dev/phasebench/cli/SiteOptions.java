@@ -1,0 +1,141 @@
+package dev.phasebench.cli;
+
+import dev.phasebench.engine.Errands;
+import dev.phasebench.engine.Executables;
+import dev.phasebench.engine.LocalEngine;
+import dev.phasebench.engine.StopSignal;
+import dev.phasebench.phase.Campaign;
+import dev.phasebench.plan.Plan;
+import dev.phasebench.plan.PlanDocument;
+import dev.phasebench.plan.Setup;
+import dev.phasebench.plan.Shell;
+import dev.phasebench.report.Forecast;
+import dev.phasebench.result.Facts;
+import dev.phasebench.rig.Gpus;
+import dev.phasebench.rig.Host;
+import dev.phasebench.rig.Slots;
+import dev.phasebench.run.Job;
+import dev.phasebench.run.Run;
+import dev.phasebench.run.Site;
+import dev.phasebench.slurm.Sbatch;
+import dev.phasebench.slurm.Slurm;
+import dev.phasebench.store.JobFiles;
+import dev.phasebench.store.RunFolder;
+import dev.phasebench.workload.PromptFiles;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Option;
+
+/** The options that say where launches run, and how many at once. */
+final class SiteOptions {
+    /** Many clusters limit a user's queued jobs, and a longer queue would not start any sooner. */
+    private static final int DEFAULT_JOBS = 50;
+
+    @Option(
+            names = "--parallel",
+            paramLabel = "N",
+            description = "At most this many launches at once. Default: as many as the GPUs allow, or 50 jobs.")
+    private @Nullable Integer parallel;
+
+    @Option(names = "--slurm", description = "Submit each launch as a Slurm job, with the plan's slurm.args.")
+    private boolean slurm;
+
+    @Option(
+            names = "--install",
+            description = "Install the official vllm package into a private environment, and use it.")
+    private boolean install;
+
+    boolean areGiven() {
+        return slurm || parallel != null;
+    }
+
+    private int limit() {
+        return parallel == null
+                ? slurm ? DEFAULT_JOBS : Integer.MAX_VALUE
+                : Given.within("--parallel", parallel, 1, 10_000);
+    }
+
+    /** Those of a cluster's nodes cannot be seen from here. */
+    Gpus gpus(Plan plan, Map<String, String> environment) {
+        limit();
+        return slurm ? Gpus.UNKNOWN : LocalEngines.gpus(plan, environment);
+    }
+
+    /** On a cluster, the GPU is the one that the run has had so far. Each job checks its own. */
+    Facts completed(Facts observed, Facts stored, Plan plan) {
+        return slurm ? observed.withGpus(Job.enoughOf(stored.gpus(), plan)) : observed;
+    }
+
+    /** How many launches of the plan's smallest size this machine runs at once. */
+    int lanes(Plan plan, Gpus gpus) {
+        return Math.min(
+                limit(),
+                Slots.of(gpus)
+                        .lanes(plan.targets().stream()
+                                .flatMap(target -> target.setups().stream())
+                                .mapToInt(Setup::gpuCount)
+                                .min()
+                                .orElse(1)));
+    }
+
+    /** The first job as it would be submitted, if there would be any. */
+    Optional<Forecast.Submission> preview(Campaign campaign, PlanDocument document, RunFolder folder) {
+        Sbatch sbatch = sbatch(document, folder, "RUN");
+        return campaign.wanted().stream()
+                .findFirst()
+                .filter(cell -> slurm)
+                .map(cell -> new Forecast.Submission(
+                        Shell.line(Map.of(), sbatch.command("KEY", cell.setup().gpuCount(), Set.of())),
+                        sbatch.script("KEY")));
+    }
+
+    /** Clears away what a crash left, and finds or installs every program that the run will need. */
+    Site prepare(
+            Run run,
+            RunFolder folder,
+            PlanDocument document,
+            Gpus gpus,
+            PromptFiles files,
+            StopSignal stop,
+            Map<String, String> environment) {
+        Errands errands = LocalEngines.errands(run.processMark(), document, stop, environment, run::say);
+        if (!slurm) {
+            if (!JobFiles.keys(folder).isEmpty()) {
+                run.say("warning: this run may still have Slurm jobs. Add --slurm to pick them up, or their"
+                        + " points may be measured twice");
+            }
+            Slots slots = Slots.of(gpus);
+            if (slots.lanes(1) < gpus.ids().size()) {
+                run.say("note: the GPUs differ, and launches that are compared get the same model. So those"
+                        + " on one GPU use only the kind of GPU "
+                        + gpus.ids().get(0) + "; --gpus chooses");
+            }
+            return new Site.Machine(
+                    new LocalEngine(
+                            LocalEngines.starter(
+                                    errands, gpus, install, run.enginesNeeded(), run.installLog(), run::say),
+                            files,
+                            stop),
+                    slots,
+                    limit());
+        }
+        var cluster = new Slurm(sbatch(document, folder, run.processMark()), document.secrets(), environment);
+        // Nodes often have no internet. What else an engine needs, only a node can tell.
+        var executables = new Executables(errands, List.of(), install);
+        run.enginesNeeded().forEach(setup -> executables.install(setup, run.installLog(), run::say));
+        if (document.plan().slurm().args().keySet().stream()
+                .noneMatch(name -> name.startsWith("cpus-per-") || name.equals("exclusive"))) {
+            run.say("note: slurm.args asks for no CPUs, and the one that most clusters then give would hold"
+                    + " vLLM back. Add cpus-per-gpu");
+        }
+        return new Site.Jobs(cluster, limit(), install);
+    }
+
+    private static Sbatch sbatch(PlanDocument document, RunFolder folder, String mark) {
+        return new Sbatch(
+                document.plan().slurm(), folder, mark, Host.javaCommand(Main.class), document.secrets()::fillHome);
+    }
+}

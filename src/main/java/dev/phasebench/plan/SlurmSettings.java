@@ -1,0 +1,55 @@
+package dev.phasebench.plan;
+
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+
+/**
+ * How launches are submitted with {@code --slurm}.
+ *
+ * @param args options of sbatch, without their dashes. A switch has an empty value
+ * @param poll the time between two questions to Slurm
+ */
+public record SlurmSettings(Map<String, String> args, Duration poll) {
+    static final SlurmSettings DEFAULT = new SlurmSettings(Map.of(), Duration.ofSeconds(30));
+
+    /** Those on which finding a job again, its log, its secrets and its one node depend. */
+    private static final List<String> OURS = List.of(
+            "array",
+            "chdir",
+            "clusters",
+            "error",
+            "export",
+            "export-file",
+            "job-name",
+            "nodes",
+            "open-mode",
+            "output",
+            "parsable",
+            "quiet",
+            "test-only",
+            "wait",
+            "wrap");
+
+    static SlurmSettings read(Section keys) {
+        var args = new TreeMap<String, String>();
+        keys.get("args").entries().forEach((key, field) -> {
+            String name = key.replaceFirst("^--", "").replace('_', '-');
+            // sbatch takes the start of a name for the whole.
+            if (!name.matches("[a-z][a-z-]+") || OURS.stream().anyMatch(ours -> ours.startsWith(name))) {
+                field.reject(
+                        "expected the long name of an option of sbatch, other than those that bench needs for itself: "
+                                + String.join(", ", OURS));
+            }
+            field.text().filter(text -> !text.equalsIgnoreCase("false")).ifPresent(text -> {
+                if (Secrets.holdsPlaceholder(text) || text.chars().anyMatch(Character::isISOControl)) {
+                    field.reject(
+                            "expected one line with no secret, as every user of a cluster can read a job's options");
+                }
+                args.put(name, text.equalsIgnoreCase("true") ? "" : text);
+            });
+        });
+        return new SlurmSettings(args, keys.get("poll").duration().orElse(DEFAULT.poll));
+    }
+}

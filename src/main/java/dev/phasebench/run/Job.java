@@ -1,0 +1,254 @@
+package dev.phasebench.run;
+
+import dev.phasebench.engine.Engine;
+import dev.phasebench.engine.StopSignal;
+import dev.phasebench.phase.Cell;
+import dev.phasebench.plan.Plan;
+import dev.phasebench.plan.PlanDocument;
+import dev.phasebench.plan.Setup;
+import dev.phasebench.report.RunState;
+import dev.phasebench.result.Attempt;
+import dev.phasebench.result.Facts;
+import dev.phasebench.result.Failure;
+import dev.phasebench.result.Launch;
+import dev.phasebench.result.Outcome;
+import dev.phasebench.result.Results;
+import dev.phasebench.result.SurroundingsException;
+import dev.phasebench.store.JobFiles;
+import dev.phasebench.store.LocalDisk;
+import dev.phasebench.store.RunFolder;
+import dev.phasebench.store.Store;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Collections;
+import java.util.List;
+import java.util.Optional;
+import java.util.UUID;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Measures all that is wanted of one set-up, on a node of a cluster. It adds results and logs to the run, and changes
+ * nothing in it.
+ */
+public final class Job {
+    private static final Duration DISPATCH_PERIOD = Duration.ofSeconds(3);
+
+    /** A neighbour's dispatch may be this old, by a network file system's cache, and still be of a live job. */
+    private static final Duration FRESH = Duration.ofSeconds(90);
+
+    private final JobFiles files;
+    private final Place place;
+    private final Order order;
+    private final PlanDocument document;
+    private final Shop shop;
+    private final List<String> stored = new CopyOnWriteArrayList<>();
+    private volatile @Nullable Facts found;
+    private Dispatch.@Nullable Ending ending;
+    private @Nullable String trouble;
+
+    /** Which job of the scheduler's this is, and on which node. */
+    public record Place(String jobId, String node) {}
+
+    /** Finds the programs that a set-up needs. */
+    public interface Engines {
+        Engine provide(Setup setup, boolean install, Engine.Log log, Consumer<String> say);
+    }
+
+    public Job(JobFiles files, Place place, PlanDocument document, Clock clock, Consumer<String> console) {
+        this.files = files;
+        this.place = place;
+        this.document = document;
+        order = files.order(Order.class)
+                .orElseThrow(() -> new SurroundingsException(files.folder().root()
+                        + " has no order for this job. Only `bench orchestrate --slurm` gives those."));
+        Store store = Store.besideHolder(files.folder(), new LocalDisk());
+        Results results = files.folder().read().results();
+        var narrator = new Narrator(clock, files.folder(), document.secrets(), console, line -> {});
+        var ledger =
+                new Ledger(document.plan(), order.scope(), results, store, facts -> {}, any -> {}, new TimeBook(clock));
+        shop = new Shop(
+                new Baton(),
+                ledger,
+                new FactCheck(ledger, narrator, order.remeasure()),
+                store,
+                narrator,
+                clock,
+                new AttemptIds(clock, results.attempts()));
+    }
+
+    /** The GPUs of a run on a cluster: of that model, as many as any launch asks for. */
+    public static List<String> enoughOf(List<String> models, Plan plan) {
+        return models.isEmpty() ? models : Collections.nCopies(RunState.gpusPaidFor(plan, Facts.NONE), models.get(0));
+    }
+
+    /** Whatever it throws, its submitter has been told. */
+    public void run(List<String> gpuModels, Engines engines) {
+        ScheduledExecutorService ticker = Executors.newSingleThreadScheduledExecutor();
+        Future<?> ticks =
+                ticker.scheduleWithFixedDelay(this::dispatch, 0, DISPATCH_PERIOD.toMillis(), TimeUnit.MILLISECONDS);
+        try {
+            if (accepts(enoughOf(gpuModels, document.plan()))) {
+                shop.baton().holding(() -> measure(engines));
+                end(Dispatch.Ending.DONE, null);
+            }
+        } catch (StopSignal.StoppedException e) {
+            end(Dispatch.Ending.INTERRUPTED, null);
+            throw e;
+        } catch (RuntimeException e) {
+            end(
+                    e instanceof FactCheck.ChangedException ? Dispatch.Ending.WRONG_ENGINE : Dispatch.Ending.STOPPED,
+                    e.getMessage());
+            throw e;
+        } finally {
+            ticks.cancel(false);
+            ticker.shutdown();
+        }
+    }
+
+    private boolean accepts(List<String> gpus) {
+        Facts facts = shop.ledger().facts();
+        if (!order.choosesGpu() && !gpus.equals(facts.gpus())) {
+            end(
+                    Dispatch.Ending.WRONG_GPU,
+                    place.node() + " has " + FactCheck.describe(gpus) + ", and the run's GPU is "
+                            + FactCheck.describe(facts.gpus()));
+            return false;
+        }
+        shop.ledger().assume(facts.withGpus(gpus));
+        tellOf(Facts.NONE.withGpus(gpus));
+        return true;
+    }
+
+    private void measure(Engines engines) {
+        Optional<Cell> next = wanted().or(() -> shop.campaign()
+                .cells()
+                .filter(cell -> order.remeasure() && isOwn(cell) && cell.is(Outcome.State.OK))
+                .findFirst());
+        if (next.isEmpty()) {
+            return;
+        }
+        Setup setup = next.get().setup();
+        Engine engine = engines.provide(setup, order.install(), shop.newLog(next.get()), shop.narrator()::say);
+        var post = new Post(setup);
+        try {
+            for (; next.isPresent(); next = wanted()) {
+                shop.checkpoint();
+                new Worker(shop, engine, post, RunListener.NONE)
+                        .work(next.get(), next.get().target().options().withEnv(order.env()), "");
+            }
+        } finally {
+            post.account();
+        }
+    }
+
+    private Optional<Cell> wanted() {
+        catchUp();
+        return shop.campaign().wanted().stream().filter(this::isOwn).findFirst();
+    }
+
+    private boolean isOwn(Cell cell) {
+        return Order.keyOf(cell.point()).equals(files.key());
+    }
+
+    /** What other jobs have found may give this set-up its next phase, on the launch that is up. */
+    private void catchUp() {
+        RunFolder.Contents contents =
+                files.folder().read(shop.campaign().results().attempts());
+        shop.ledger().assume(contents.facts().updatedBy(shop.ledger().facts()));
+        shop.ledger().learn(contents.attempts());
+    }
+
+    private void tellOf(Facts facts) {
+        found = facts;
+        dispatch();
+    }
+
+    private synchronized void end(Dispatch.Ending how, @Nullable String why) {
+        ending = how;
+        trouble = why == null ? null : document.secrets().anonymise(why);
+        dispatch();
+    }
+
+    private synchronized void dispatch() {
+        files.dispatch()
+                .write(new Dispatch(
+                        place.jobId(),
+                        place.node(),
+                        shop.clock().now().toInstant(),
+                        found,
+                        shop.narrator().dashboard.glance().doing(),
+                        stored,
+                        ending,
+                        trouble));
+    }
+
+    private final class Post implements Worker.Post {
+        private final Setup setup;
+        private final String invocation = UUID.randomUUID().toString();
+        private int neighboursAtStart;
+
+        Post(Setup setup) {
+            this.setup = setup;
+        }
+
+        @Override
+        public Optional<Cell> next(Launch launch) {
+            account();
+            catchUp();
+            neighboursAtStart = jobsOnThisNode();
+            return shop.wantedOn(setup)
+                    .filter(cell -> !cell.outcome().isDoneWith(launch))
+                    .findFirst();
+        }
+
+        /**
+         * Stores the time that it has held its GPUs for, and lists what that gave. The engine is told before any result
+         * of it.
+         */
+        void account() {
+            if (shop.factCheck().hasConfirmed(setup)) {
+                tellOf(shop.ledger().facts().about(setup));
+            }
+            shop.ledger()
+                    .time()
+                    .spending(setup.gpuCount())
+                    .ifPresent(spending -> shop.store().write(invocation, spending));
+            shop.campaign().results().attemptsOn(setup).stream()
+                    .map(Attempt::id)
+                    .filter(id -> !stored.contains(id))
+                    .forEach(stored::add);
+        }
+
+        @Override
+        public int neighbours() {
+            return Math.max(neighboursAtStart, jobsOnThisNode());
+        }
+
+        private int jobsOnThisNode() {
+            Instant since = shop.clock().now().toInstant().minus(FRESH);
+            return (int) JobFiles.keys(files.folder()).stream()
+                    .filter(key -> !key.equals(files.key()))
+                    .flatMap(key -> new JobFiles(files.folder(), key).dispatch().read(Dispatch.class).stream())
+                    .filter(other -> other.node().equals(place.node())
+                            && other.ending() == null
+                            && other.writtenAt().isAfter(since))
+                    .count();
+        }
+
+        @Override
+        public double share() {
+            return 1;
+        }
+
+        @Override
+        public boolean blames(Failure failure) {
+            return true;
+        }
+    }
+}

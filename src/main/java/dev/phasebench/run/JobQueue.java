@@ -1,0 +1,234 @@
+package dev.phasebench.run;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.phasebench.result.SurroundingsException;
+import dev.phasebench.store.JobFiles;
+import dev.phasebench.store.RunFolder;
+import java.time.Duration;
+import java.time.ZonedDateTime;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Comparator;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * This run's jobs, as far as the scheduler and their own dispatches tell. It needs no memory of an earlier process: a
+ * job's name has its key.
+ */
+final class JobQueue {
+    private final Cluster cluster;
+    private final Shop shop;
+    private final Duration poll;
+    private final Map<String, Entry> entries = new LinkedHashMap<>();
+    private final Set<String> retired = new HashSet<>();
+    private @Nullable ZonedDateTime askedAt;
+    private boolean inTouch;
+    private String lastTrouble = "";
+
+    /** One job. */
+    static final class Entry {
+        final JobFiles files;
+        Cluster.Listed listed;
+
+        @Nullable
+        Dispatch dispatch;
+
+        boolean gaveResults;
+        private @Nullable ZonedDateTime overSince;
+
+        private Entry(JobFiles files, Cluster.Listed listed) {
+            this.files = files;
+            this.listed = listed;
+        }
+
+        Optional<Dispatch.Ending> ending() {
+            return Optional.ofNullable(dispatch).map(Dispatch::ending);
+        }
+    }
+
+    JobQueue(Cluster cluster, Shop shop, Duration poll) {
+        this.cluster = cluster;
+        this.shop = shop;
+        this.poll = poll;
+    }
+
+    Collection<Entry> entries() {
+        return List.copyOf(entries.values());
+    }
+
+    Optional<Entry> of(String key) {
+        return Optional.ofNullable(entries.get(key));
+    }
+
+    /** False while there may be a job that it does not know of. */
+    boolean isInTouch() {
+        return inTouch;
+    }
+
+    /**
+     * Reads the dispatches, and asks the scheduler if that is due. Only a scheduler that has never answered stops the
+     * run.
+     */
+    void refresh() {
+        ZonedDateTime now = shop.clock().now();
+        if (askedAt == null || !now.isBefore(askedAt.plus(poll))) {
+            try {
+                take(cluster.jobs());
+                inTouch = true;
+            } catch (Cluster.RefusedException e) {
+                if (askedAt == null) {
+                    throw new SurroundingsException(e.getMessage() + ". Check that `squeue` works here.", e);
+                }
+                loseTouch(e);
+            }
+            askedAt = now;
+        }
+        for (Entry entry : entries.values()) {
+            entry.files
+                    .dispatch()
+                    .read(Dispatch.class)
+                    .filter(dispatch -> dispatch.jobId().equals(entry.listed.id()))
+                    .ifPresent(dispatch -> entry.dispatch = dispatch);
+        }
+    }
+
+    private void take(List<Cluster.Listed> jobs) {
+        RunFolder folder = shop.store().folder();
+        List<Cluster.Listed> alive = jobs.stream()
+                .filter(job -> job.isAlive() && !retired.contains(job.id()))
+                .sorted(Comparator.comparing(job -> job.state() != Cluster.State.RUNNING))
+                .toList();
+        for (Cluster.Listed job : alive) {
+            Entry entry = entries.computeIfAbsent(job.key(), key -> {
+                shop.narrator().say("picked up job " + job.id() + " (" + job.words() + ")");
+                return new Entry(new JobFiles(folder, key), job);
+            });
+            if (!entry.listed.id().equals(job.id())) {
+                cancel(List.of(job.id()));
+            }
+        }
+        // A job that ended while nobody watched has still to tell what it found.
+        JobFiles.keys(folder).stream()
+                .filter(key -> !entries.containsKey(key))
+                .map(key -> new JobFiles(folder, key))
+                .forEach(files -> files.dispatch()
+                        .read(Dispatch.class)
+                        .ifPresentOrElse(
+                                dispatch ->
+                                        entries.put(files.key(), new Entry(files, gone(dispatch.jobId(), files.key()))),
+                                files::delete));
+        for (Entry entry : entries.values()) {
+            Cluster.Listed now = jobs.stream()
+                    .filter(job -> job.id().equals(entry.listed.id()))
+                    .findFirst()
+                    .orElse(entry.listed.isAlive() ? gone(entry.listed.id(), entry.files.key()) : entry.listed);
+            if (now.state() == Cluster.State.HELD && entry.listed.state() != Cluster.State.HELD) {
+                shop.narrator()
+                        .say("warning: job " + now.id() + " will not start by itself (" + now.words()
+                                + "). Mend that, or stop the run and change slurm.args");
+            }
+            entry.listed = now;
+        }
+    }
+
+    private static Cluster.Listed gone(String id, String key) {
+        return new Cluster.Listed(id, key, Cluster.State.ENDED, "no longer listed");
+    }
+
+    /** Returns the job's id, or nothing if it is to be tried later. */
+    Optional<String> submit(String key, int gpus, Order order, Set<String> avoidedNodes)
+            throws Cluster.RefusedException {
+        var files = new JobFiles(shop.store().folder(), key);
+        files.dispatch().delete();
+        files.writeOrder(shop.store(), order);
+        try {
+            String id = cluster.submit(key, gpus, avoidedNodes);
+            entries.put(key, new Entry(files, new Cluster.Listed(id, key, Cluster.State.WAITING, "submitted")));
+            return Optional.of(id);
+        } catch (Cluster.RefusedException e) {
+            if (!e.isPassing()) {
+                files.delete();
+                throw e;
+            }
+            // It may have been accepted all the same, which the next list shows.
+            askedAt = shop.clock().now();
+            loseTouch(e);
+            return Optional.empty();
+        }
+    }
+
+    /**
+     * Removes the jobs that are over, and returns them. One that was interrupted may be requeued, so only the scheduler
+     * can say that it is over.
+     * A network file system can hide a new file for a minute, so what it has not confirmed gets two polls to show.
+     */
+    List<Entry> retire(Predicate<String> isStored) {
+        ZonedDateTime now = shop.clock().now();
+        var over = new ArrayList<Entry>();
+        for (Entry entry : entries()) {
+            boolean ended = !entry.listed.isAlive()
+                    || entry.ending()
+                            .filter(ending -> ending != Dispatch.Ending.INTERRUPTED)
+                            .isPresent();
+            entry.overSince = ended ? requireNonNullElse(entry.overSince, now) : null;
+            boolean confirmed = entry.dispatch != null
+                    && entry.dispatch.ending() != null
+                    && entry.dispatch.attempts().stream().allMatch(isStored);
+            if (entry.overSince != null && (confirmed || !now.isBefore(entry.overSince.plus(poll.multipliedBy(2))))) {
+                forget(entry);
+                over.add(entry);
+            }
+        }
+        return over;
+    }
+
+    /** Cancels the jobs, and forgets them if that worked. */
+    void withdraw(Collection<Entry> jobs) {
+        if (!jobs.isEmpty()
+                && cancel(jobs.stream().map(entry -> entry.listed.id()).toList())) {
+            jobs.forEach(this::forget);
+        }
+    }
+
+    private boolean cancel(List<String> ids) {
+        try {
+            cluster.cancel(ids);
+            retired.addAll(ids);
+            shop.narrator().say("cancelled " + (ids.size() == 1 ? "job " : "jobs ") + String.join(" ", ids));
+            return true;
+        } catch (Cluster.RefusedException e) {
+            loseTouch(new Cluster.RefusedException(
+                    e.getMessage() + ". To end them yourself: scancel " + String.join(" ", ids), true));
+            return false;
+        }
+    }
+
+    private void forget(Entry entry) {
+        entries.remove(entry.files.key());
+        // One that merely vanished from a list is picked up again if it comes back.
+        if (entry.ending()
+                .filter(ending -> ending != Dispatch.Ending.INTERRUPTED)
+                .isPresent()) {
+            retired.add(entry.listed.id());
+        }
+        entry.files.delete();
+        shop.narrator().dashboard.remove(entry);
+    }
+
+    private void loseTouch(Cluster.RefusedException refusal) {
+        inTouch = false;
+        String trouble = String.valueOf(refusal.getMessage());
+        if (!trouble.equals(lastTrouble)) {
+            shop.narrator().say("warning: " + trouble);
+        }
+        lastTrouble = trouble;
+    }
+}

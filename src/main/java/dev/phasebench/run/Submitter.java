@@ -1,0 +1,307 @@
+package dev.phasebench.run;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toMap;
+import static java.util.stream.Collectors.toSet;
+
+import dev.phasebench.load.Meter;
+import dev.phasebench.phase.Campaign;
+import dev.phasebench.phase.Cell;
+import dev.phasebench.phase.Scope;
+import dev.phasebench.plan.Target;
+import dev.phasebench.report.SetupText;
+import dev.phasebench.result.Attempt;
+import dev.phasebench.result.Cause;
+import dev.phasebench.result.Facts;
+import dev.phasebench.result.Failure;
+import dev.phasebench.result.Launch;
+import dev.phasebench.result.Outcome;
+import dev.phasebench.result.SurroundingsException;
+import dev.phasebench.store.LogExcerpt;
+import dev.phasebench.store.RunFolder;
+import java.time.Duration;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
+
+/**
+ * Gives each set-up that is wanted a job, until the run folder shows that nothing is left. It alone writes facts and
+ * views, and downloads.
+ */
+final class Submitter {
+    private static final Duration LOOK = Duration.ofSeconds(2);
+
+    /** So many jobs in a row that store nothing put their set-up off. */
+    private static final int MAX_BARREN_JOBS = 3;
+
+    private final Shop shop;
+    private final Site.Jobs site;
+    private final Weights weights;
+    private final Consumer<Set<String>> modelsAtWork;
+    private final JobQueue queue;
+    private final Duration look;
+
+    /** For each job's key, a cell that it was wanted for. */
+    private final Map<String, Cell> cells = new HashMap<>();
+
+    private final Map<String, Integer> barrenJobs = new HashMap<>();
+    private final Map<String, String> avoidedNodes = new TreeMap<>();
+    private boolean gpuFound;
+
+    Submitter(Shop shop, Site.Jobs site, Weights weights, Consumer<Set<String>> modelsAtWork) {
+        this.shop = shop;
+        this.site = site;
+        this.weights = weights;
+        this.modelsAtWork = modelsAtWork;
+        Duration poll = shop.campaign().plan().slurm().poll();
+        queue = new JobQueue(site.cluster(), shop, poll);
+        look = Collections.min(List.of(LOOK, poll));
+    }
+
+    /** Whatever it throws, its jobs are cancelled. */
+    void run() {
+        shop.ledger().time().holdNoGpus();
+        try {
+            for (step(); !queue.entries().isEmpty() || !wanted().isEmpty(); step()) {
+                shop.clock().sleep(look);
+            }
+        } finally {
+            queue.withdraw(queue.entries());
+        }
+    }
+
+    private void step() {
+        shop.checkpoint();
+        // Dispatches before results: a job that says that it is done has stored them all.
+        queue.refresh();
+        queue.entries().forEach(this::follow);
+        collectResults();
+        Set<String> stored =
+                shop.campaign().results().attempts().stream().map(Attempt::id).collect(toSet());
+        queue.retire(stored::contains).forEach(this::conclude);
+        Map<String, Cell> wanted = wanted();
+        if (queue.isInTouch()) {
+            queue.withdraw(queue.entries().stream()
+                    .filter(job -> job.dispatch == null && job.listed.isAlive() && !wanted.containsKey(job.files.key()))
+                    .toList());
+        }
+        weights.holdOnly(atWork().toList());
+        modelsAtWork.accept(atWork().map(cell -> cell.target().model()).collect(toSet()));
+        submit(wanted);
+    }
+
+    /** The first cell of each set-up, in the campaign's order. */
+    private Map<String, Cell> wanted() {
+        List<Cell> all = shop.campaign().wanted();
+        return (all.isEmpty() ? shop.factCheck().unconfirmed().stream() : all.stream())
+                .collect(toMap(
+                        cell -> Order.keyOf(cell.point()), cell -> cell, (first, later) -> first, LinkedHashMap::new));
+    }
+
+    private Stream<Cell> atWork() {
+        return queue.entries().stream().flatMap(job -> cellOf(job).stream());
+    }
+
+    /** Empty for a job of an earlier plan. */
+    private Optional<Cell> cellOf(JobQueue.Entry job) {
+        return Optional.ofNullable(cells.computeIfAbsent(
+                job.files.key(),
+                key -> shop.campaign()
+                        .cells()
+                        .filter(cell -> Order.keyOf(cell.point()).equals(key))
+                        .findFirst()
+                        .orElse(null)));
+    }
+
+    private void follow(JobQueue.Entry job) {
+        Dispatch dispatch = job.dispatch;
+        boolean running = dispatch != null
+                && dispatch.ending() == null
+                && !dispatch.doing().isEmpty();
+        shop.narrator()
+                .dashboard
+                .show(
+                        job,
+                        "job " + job.listed.id() + " "
+                                + (running
+                                        ? "on " + requireNonNull(dispatch).node() + ": "
+                                                + dispatch.doing().get(0)
+                                        : job.listed.words()
+                                                + cellOf(job)
+                                                        .map(cell -> ": "
+                                                                + cell.target().label())
+                                                        .orElse("")));
+        Facts found = dispatch == null ? null : dispatch.found();
+        if (found == null) {
+            return;
+        }
+        if (!found.gpus().equals(shop.ledger().facts().gpus()) && choosesGpu()) {
+            shop.ledger().adopt(shop.ledger().facts().withGpus(shop.factCheck().checkGpus(found.gpus())));
+        }
+        gpuFound = true;
+        cellOf(job)
+                .map(Cell::setup)
+                .ifPresent(setup ->
+                        found.engine(setup).ifPresent(engine -> shop.factCheck().confirm(setup, engine)));
+    }
+
+    private boolean choosesGpu() {
+        Facts facts = shop.ledger().facts();
+        return !gpuFound
+                && (shop.factCheck().mayRemeasure()
+                        || (facts.gpus().isEmpty() && facts.engines().isEmpty()));
+    }
+
+    private void collectResults() {
+        List<Attempt> known = shop.campaign().results().attempts();
+        Set<String> told = known.stream().map(Attempt::id).collect(toSet());
+        for (Attempt attempt : shop.store().folder().read(known).attempts()) {
+            if (told.add(attempt.id())) {
+                Campaign before = shop.campaign();
+                shop.ledger().learn(List.of(attempt));
+                shop.ids().follow(attempt);
+                queue.of(Order.keyOf(attempt.point())).ifPresent(job -> job.gaveResults = true);
+                before.cells()
+                        .filter(cell ->
+                                cell.phase() == attempt.phase() && cell.point().equals(attempt.point()))
+                        .findFirst()
+                        .ifPresent(cell -> shop.tell(
+                                attempt, before, text -> say(cell, before, Narrator.load(cell) + " " + text)));
+            }
+        }
+    }
+
+    private void conclude(JobQueue.Entry job) {
+        String key = job.files.key();
+        Dispatch dispatch = job.dispatch;
+        String log = site.cluster().logPath(job.listed.id());
+        String why = dispatch != null && dispatch.trouble() != null
+                ? dispatch.trouble()
+                : job.listed.words()
+                        + LogExcerpt.lastLine(shop.store().folder(), log)
+                                .map(line -> ", last words: " + shop.narrator().anonymise(line))
+                                .orElse("");
+        Dispatch.Ending ending = job.ending().orElse(Dispatch.Ending.INTERRUPTED);
+        if (ending == Dispatch.Ending.WRONG_ENGINE) {
+            throw new SurroundingsException(why);
+        }
+        boolean newlyAvoided = ending == Dispatch.Ending.WRONG_GPU
+                && avoidedNodes.put(requireNonNull(dispatch).node(), why) == null;
+        if (job.gaveResults) {
+            barrenJobs.remove(key);
+        }
+        Cell left = wanted().get(key);
+        if (left == null || (ending == Dispatch.Ending.DONE && job.gaveResults)) {
+            return;
+        }
+        say(left, shop.campaign(), "job " + job.listed.id() + " ended with points left: " + why);
+        boolean barren = !job.gaveResults && !newlyAvoided && job.listed.state() != Cluster.State.PREEMPTED;
+        if (barren && barrenJobs.merge(key, 1, Integer::sum) >= MAX_BARREN_JOBS) {
+            putOff(
+                    left,
+                    log,
+                    MAX_BARREN_JOBS + " jobs in a row stored nothing. The last: " + why,
+                    "Check slurm.args for time and memory, and that the nodes see bench, the engine and the run.");
+        }
+    }
+
+    /**
+     * Until a job has told an engine's version and the GPU, a second could measure on others. So the first goes alone.
+     */
+    private void submit(Map<String, Cell> wanted) {
+        for (var entry : wanted.entrySet()) {
+            Cell cell = entry.getValue();
+            if (!queue.isInTouch() || queue.entries().size() >= site.limit()) {
+                return;
+            }
+            if (queue.of(entry.getKey()).isPresent()
+                    || !isStillWanted(cell)
+                    || (!shop.factCheck().knows(cell.setup())
+                            && atWork().anyMatch(other -> !shop.factCheck().knows(other.setup())))) {
+                continue;
+            }
+            shop.checkpoint();
+            if (!weights.isSettled(cell)) {
+                if (!queue.entries().isEmpty() && !weights.fit(cell.target().model())) {
+                    return;
+                }
+                weights.fetchAll(cell, true);
+            }
+            if (!weights.putOff(cell, shop)) {
+                submit(entry.getKey(), cell);
+            }
+        }
+    }
+
+    /** A failure that was stored a moment ago may have settled it. */
+    private boolean isStillWanted(Cell cell) {
+        return cell.is(Outcome.State.OK)
+                || shop.campaign().wanted().stream()
+                        .anyMatch(other -> other.point().equals(cell.point()));
+    }
+
+    private void submit(String key, Cell cell) {
+        Scope scope = shop.campaign().scope();
+        var order = new Order(
+                scope.phases(),
+                shop.campaign().plan().targets().stream()
+                        .filter(scope::includes)
+                        .map(Target::label)
+                        .collect(toSet()),
+                scope.retryFailed(),
+                shop.campaign().results().attempts().stream()
+                        .filter(Attempt::isBad)
+                        .map(Attempt::id)
+                        .filter(scope.earlierAttempts()::contains)
+                        .collect(toSet()),
+                shop.factCheck().mayRemeasure() && !shop.factCheck().knows(cell.setup()),
+                choosesGpu(),
+                site.install(),
+                weights.hold(cell).env());
+        cells.put(key, cell);
+        try {
+            queue.submit(key, cell.setup().gpuCount(), order, avoidedNodes.keySet())
+                    .ifPresent(id -> say(
+                            cell,
+                            shop.campaign(),
+                            "submitted " + SetupText.label(cell.target(), cell.setup()) + " as job " + id));
+        } catch (Cluster.RefusedException e) {
+            putOff(
+                    cell,
+                    RunFolder.PROGRESS_LOG,
+                    e.getMessage()
+                            + avoidedNodes.values().stream()
+                                    .findFirst()
+                                    .map(why -> " (nodes are left out, as " + why + ")")
+                                    .orElse(""),
+                    "Check slurm.args.");
+        }
+    }
+
+    private void putOff(Cell cell, String log, String evidence, String fix) {
+        var failure = new Failure(Cause.JOB_FAILED, shop.narrator().anonymise(evidence), fix, 1);
+        if (!cell.is(Outcome.State.PENDING)) {
+            throw new SurroundingsException(
+                    "the engine did not start, so its version is unknown. " + failure.describe());
+        }
+        Campaign before = shop.campaign();
+        shop.record(
+                cell,
+                Launch.failed(List.of(), log, 0),
+                shop.clock().now().toInstant(),
+                Meter.Reading.of(failure),
+                0,
+                text -> say(cell, before, text));
+    }
+
+    private void say(Cell cell, Campaign campaign, String text) {
+        shop.narrator().say(Narrator.heading(cell, campaign) + text);
+    }
+}

@@ -1,0 +1,187 @@
+package dev.phasebench.run;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.phasebench.engine.Commentary;
+import dev.phasebench.engine.Engine;
+import dev.phasebench.engine.LaunchException;
+import dev.phasebench.engine.Server;
+import dev.phasebench.load.Meter;
+import dev.phasebench.phase.Cell;
+import dev.phasebench.plan.LaunchOptions;
+import dev.phasebench.plan.Setup;
+import dev.phasebench.report.SetupText;
+import dev.phasebench.result.Cause;
+import dev.phasebench.result.Failure;
+import dev.phasebench.result.Launch;
+import dev.phasebench.result.Measurement;
+import dev.phasebench.result.Outcome;
+import dev.phasebench.result.SurroundingsException;
+import dev.phasebench.result.Trace;
+import dev.phasebench.result.Units;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Optional;
+
+/** Makes one launch, and measures on it all that its post gives it. */
+final class Worker {
+    private static final Duration FIRST_BACK_OFF = Duration.ofSeconds(20);
+    private static final int BACK_OFF_FACTOR = 3;
+
+    /** A worker's place among the others. */
+    interface Post {
+        /** The next cell for its server, if there is one. It may wait to see. */
+        Optional<Cell> next(Launch launch);
+
+        /** The most other launches that were at work on this machine at once, since the last cell was given. */
+        int neighbours();
+
+        /** Its part of the GPUs that the time is counted for. */
+        double share();
+
+        /** Hears of a launch that failed, and returns whether that counts against its set-up. */
+        boolean blames(Failure failure);
+    }
+
+    private final Shop shop;
+    private final Engine engine;
+    private final Post post;
+    private final RunListener listener;
+    private final TimeBook time;
+
+    Worker(Shop shop, Engine engine, Post post, RunListener listener) {
+        this.shop = shop;
+        this.engine = engine;
+        this.post = post;
+        this.listener = listener;
+        time = shop.ledger().time();
+    }
+
+    /** {@code where} ends the line that tells of the launch. Whatever it throws, no server remains. */
+    void work(Cell first, LaunchOptions options, String where) {
+        Commentary say = shop.narrator().about(this, first, shop.campaign(), "");
+        try {
+            say.accept("launching " + SetupText.label(first.target(), first.setup()) + where);
+            if (first.is(Outcome.State.PENDING) && !first.point().needsServer()) {
+                runOffline(first, options);
+            } else {
+                serve(first, options, say);
+            }
+        } finally {
+            shop.narrator().dashboard.remove(this);
+        }
+    }
+
+    private void serve(Cell first, LaunchOptions options, Commentary say) {
+        Engine.Log log = shop.newLog(first);
+        Instant startedAt = shop.clock().now().toInstant();
+        Setup pinned = shop.ledger().facts().pin(first.setup());
+        Server server;
+        try (var launching = time.enter(TimeBook.Use.LAUNCH, post.share())) {
+            server = shop.baton().aside(() -> engine.launch(pinned, options, log, say));
+        } catch (LaunchException e) {
+            failToLaunch(first, e, startedAt, say);
+            return;
+        }
+        try (var ready = time.enter(TimeBook.Use.READY, post.share())) {
+            say.accept(describe(server));
+            shop.factCheck().confirm(first.setup(), server.facts());
+            // Even a server that has died at once gets its first point, or nothing would count its deaths.
+            Optional<Cell> next = post.next(server.launch());
+            while (next.isPresent()) {
+                shop.checkpoint();
+                measure(server, next.get());
+                next = server.isUsable() ? post.next(server.launch()) : Optional.empty();
+            }
+        } finally {
+            say.glimpse("stopping");
+            shop.baton().runAside(server::close);
+        }
+    }
+
+    private void failToLaunch(Cell first, LaunchException refusal, Instant startedAt, Commentary say) {
+        // A shutdown signals the server and us together, and that is no failure of the launch.
+        shop.clock().sleep(Duration.ZERO);
+        Path log = shop.store().folder().root().resolve(refusal.launch().log());
+        if (!first.is(Outcome.State.PENDING)) {
+            throw new SurroundingsException(
+                    "the engine did not start, so its version is unknown. " + refusal.getMessage() + " Log: " + log,
+                    refusal);
+        }
+        if (!post.blames(refusal.failure())) {
+            say.accept("did not start, so its points stay with the server that is up. " + refusal.getMessage()
+                    + " Log: " + log);
+            return;
+        }
+        shop.factCheck().checkRefusal(first.setup(), refusal, log);
+        if (shop.record(first, refusal.launch(), startedAt, Meter.Reading.of(refusal.failure()), 0, say)) {
+            waitOut(first, refusal.failure().cause(), say);
+        }
+    }
+
+    private void runOffline(Cell cell, LaunchOptions options) {
+        Commentary say = about(cell);
+        Engine.Log log = shop.newLog(cell);
+        Instant startedAt = shop.clock().now().toInstant();
+        Setup pinned = shop.ledger().facts().pin(cell.setup());
+        Engine.Batch batch;
+        try (var launching = time.enter(TimeBook.Use.LAUNCH, post.share())) {
+            batch = shop.baton().aside(() -> engine.runOffline(cell.point(), pinned, options, log, say));
+        }
+        Measurement measurement = batch.measurement();
+        time.creditMeasuring(post.share() * requireNonNullElse(measurement.loadS(), 0.0));
+        Optional<Failure> failure = Optional.ofNullable(measurement.failure());
+        // As with a launch, a shutdown is no failure of the point.
+        failure.ifPresent(unused -> shop.clock().sleep(Duration.ZERO));
+        Optional.ofNullable(batch.facts()).ifPresent(facts -> shop.factCheck().confirm(cell.setup(), facts));
+        if (shop.record(
+                cell, batch.launch(), startedAt, new Meter.Reading(measurement, Trace.EMPTY), post.neighbours(), say)) {
+            failure.ifPresent(known -> waitOut(cell, known.cause(), say));
+        }
+    }
+
+    private void measure(Server server, Cell cell) {
+        Commentary say = about(cell);
+        Instant startedAt = shop.clock().now().toInstant();
+        say.glimpse("starting");
+        listener.measuring(true);
+        Meter.Reading reading;
+        try {
+            reading = shop.baton()
+                    .aside(() -> time.measuring(post.share(), () -> server.measure(cell.point(), cell.goal(), say)));
+        } finally {
+            listener.measuring(false);
+        }
+        shop.record(cell, server.launch(), startedAt, reading, post.neighbours(), say);
+    }
+
+    private Commentary about(Cell cell) {
+        return shop.narrator().about(this, cell, shop.campaign(), Narrator.load(cell) + " ");
+    }
+
+    /**
+     * An outage or another program's hold on the GPU takes time to pass. A taken port does not: each try has its own.
+     */
+    private void waitOut(Cell cell, Cause cause, Commentary say) {
+        if (cause.liesInSurroundings() && cause != Cause.PORT_TAKEN) {
+            boolean again = shop.campaign().results().attemptsOn(cell.setup()).stream()
+                            .filter(attempt ->
+                                    !shop.campaign().scope().earlierAttempts().contains(attempt.id())
+                                            && attempt.failure()
+                                                    .filter(failure -> failure.cause() == cause)
+                                                    .isPresent())
+                            .count()
+                    > 1;
+            Duration backOff = FIRST_BACK_OFF.multipliedBy(again ? BACK_OFF_FACTOR : 1);
+            say.accept("waiting " + Units.duration(backOff));
+            shop.baton().runAside(() -> shop.clock().sleep(backOff));
+        }
+    }
+
+    private static String describe(Server server) {
+        Launch launch = server.launch();
+        return "ready after " + Units.duration(launch.startupS()) + ": " + server.facts()
+                + (launch.kvCacheTokens() == null ? "" : ", KV cache of " + launch.kvCacheTokens() + " tokens");
+    }
+}
