@@ -3,15 +3,19 @@ package dev.phasebench.cli;
 import dev.phasebench.plan.PlanException;
 import dev.phasebench.plan.ServerArgs;
 import dev.phasebench.plan.Spelling;
+import dev.phasebench.result.Ceiling;
 import dev.phasebench.result.SurroundingsException;
 import dev.phasebench.sim.Knobs;
 import dev.phasebench.sim.SimServer;
 import java.io.IOException;
 import java.io.PrintWriter;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Callable;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Model.CommandSpec;
@@ -90,6 +94,9 @@ final class SimulateCommand implements Callable<Integer> {
             description = "Stop generating when this many requests run at once.")
     private @Nullable Integer hangAt;
 
+    @Option(names = "--sim-ignore-limits", description = "Load the class that screening uses, but do not obey it.")
+    private boolean ignoreLimits;
+
     @Unmatched
     private List<String> vllmFlags = new ArrayList<>();
 
@@ -117,6 +124,10 @@ final class SimulateCommand implements Callable<Integer> {
         PrintWriter err = spec.commandLine().getErr();
         String apiKey = System.getenv().getOrDefault("VLLM_API_KEY", "");
         try (var server = new SimServer(model, args, knobs, apiKey.isEmpty() ? null : apiKey)) {
+            if (Ceiling.isHooked(args)) {
+                requireHook();
+                server.hook(!ignoreLimits, err::println);
+            }
             err.println("Loading the simulated " + model);
             Thread.sleep(Math.round(knobs.startup().toMillis() * timeScale));
             err.println("Serving simulated replies on http://"
@@ -127,6 +138,15 @@ final class SimulateCommand implements Callable<Integer> {
         } catch (IOException e) {
             throw new SurroundingsException(
                     "cannot listen: " + e.getMessage() + ". Choose another --host or --port.", e);
+        }
+    }
+
+    /** Python would look for its file. */
+    private static void requireHook() {
+        String module = Ceiling.HOOK.substring(0, Ceiling.HOOK.indexOf('.'));
+        if (Stream.of(System.getenv().getOrDefault("PYTHONPATH", "").split(":"))
+                .noneMatch(folder -> Files.exists(Path.of(folder, module + ".py")))) {
+            throw new PlanException("ModuleNotFoundError: No module named '" + module + "'");
         }
     }
 

@@ -47,7 +47,8 @@ final class RunEntries {
         Row.all(run.campaign()).stream()
                 .filter(row -> (row.inPlan() || row.isStandalone())
                         && row.status() != Row.Status.SKIPPED
-                        && row.phase() != Phase.CONTEXT)
+                        && row.phase() != Phase.CONTEXT
+                        && (row.point().ceiling() == null || row.phase() == Phase.SMOKE))
                 .forEach(row -> rows.put(List.of(row.model(), row.variant(), row.pointId()), row));
         var notes = new ArrayList<String>();
         if (run.state().simulated()) {

@@ -10,6 +10,7 @@ import dev.phasebench.plan.ServerArgs;
 import dev.phasebench.plan.Setup;
 import dev.phasebench.plan.Shell;
 import dev.phasebench.result.Cause;
+import dev.phasebench.result.Ceiling;
 import dev.phasebench.result.Failure;
 import dev.phasebench.result.Launch;
 import dev.phasebench.result.Measurement;
@@ -86,8 +87,7 @@ public final class LocalEngine implements Engine {
         int port = freePort();
         // New for each launch: a server that lists it can only be this one.
         String name = "bench-" + UUID.randomUUID();
-        ServerCommand command =
-                starter.server(forMeasuring(setup, name), options, new Starter.Listen("127.0.0.1", port), false);
+        ServerCommand command = command(forMeasuring(setup, name), options, new Starter.Listen("127.0.0.1", port), log);
         log.lines().accept("$ " + Shell.line(setup.env(), command.shown()));
         Optional<Failure> refusal = starter.refusal(setup, command);
         if (refusal.isPresent()) {
@@ -136,6 +136,19 @@ public final class LocalEngine implements Engine {
                             new Running(starter, command, starter.gpusOf(pinned), guard, log, status),
                             options.startTimeout(),
                             stop));
+        }
+    }
+
+    private ServerCommand command(Setup setup, LaunchOptions options, Starter.Listen listen, Log log)
+            throws LaunchException {
+        try {
+            return Ceiling.isHooked(setup.args())
+                    ? starter.hooked(setup, options, listen)
+                    : starter.server(setup, options, listen, false);
+        } catch (IOException e) {
+            throw new LaunchException(
+                    Launch.failed(List.of(), log.path(), 0),
+                    Hook.failure(secrets.anonymise("cannot write the scheduler class: " + e)));
         }
     }
 

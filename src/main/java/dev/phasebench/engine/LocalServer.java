@@ -1,5 +1,6 @@
 package dev.phasebench.engine;
 
+import dev.phasebench.load.CapProof;
 import dev.phasebench.load.HttpTraffic;
 import dev.phasebench.load.Load;
 import dev.phasebench.load.Meter;
@@ -13,6 +14,7 @@ import dev.phasebench.plan.LaunchOptions;
 import dev.phasebench.plan.PlanException;
 import dev.phasebench.plan.Probing;
 import dev.phasebench.plan.Secrets;
+import dev.phasebench.plan.Setup;
 import dev.phasebench.plan.Workload;
 import dev.phasebench.probe.Talk;
 import dev.phasebench.result.Cause;
@@ -33,6 +35,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.BooleanSupplier;
 
 /** A server process that is up, and the client that measures it. */
 final class LocalServer implements Server {
@@ -51,6 +54,9 @@ final class LocalServer implements Server {
 
     /** A probe's longest prompts, and its replies that are not streamed, are silent for longer than a load is. */
     private static final int PROBE_PATIENCE = 2;
+
+    /** For a few dozen steps, of which the first may have kernels to compile. */
+    private static final Duration PROOF_LIMIT = Duration.ofMinutes(2);
 
     /** What was learnt from the server when it came up. */
     record Ready(EngineFacts facts, Launch launch, Supplies supplies) {}
@@ -101,7 +107,7 @@ final class LocalServer implements Server {
         if (misfit.isPresent()) {
             return Meter.Reading.of(misfit.get());
         }
-        Meter.Reading reading = read(point, goal, status);
+        Meter.Reading reading = point.ceiling() == null ? read(point, goal, status) : screen(point, goal, status);
         Failure failure = reading.measurement().failure();
         if (failure == null) {
             return reading;
@@ -109,6 +115,7 @@ final class LocalServer implements Server {
         // A shutdown signals the server and us together, and that is no failure of the point.
         stop.check();
         if (failure.cause() == Cause.CONTEXT_TOO_SHORT
+                || (failure.cause() == Cause.LIMITS_IGNORED && process.isAlive())
                 || (failure.cause() == Cause.REQUESTS_FAILED && stillAnswers())) {
             output.forgetErrors();
             return reading;
@@ -120,6 +127,44 @@ final class LocalServer implements Server {
     @Override
     public void close() {
         process.close();
+    }
+
+    /**
+     * The figures stand only if the class has taken the limits, the gauge shows the cap, and no step has gone over
+     * either.
+     */
+    private Meter.Reading screen(Point point, Goal goal, Commentary status) {
+        Setup pair = point.setup();
+        Optional<String> doubt = drain().or(() ->
+                        CapProof.refute(traffic(Hook.lowering(pair)), pair.maxNumSeqs(), PROOF_LIMIT, watch(status)))
+                .or(this::drain)
+                .or(() -> {
+                    // Its line comes through a pipe.
+                    awaitUntil(DEATH_THROES, () -> Hook.objection(output, pair).isEmpty());
+                    return Hook.objection(output, pair);
+                });
+        if (doubt.isPresent()) {
+            return Meter.Reading.of(Hook.failure(doubt.get()));
+        }
+        status.accept(
+                "limits lowered: with more requests waiting, the server's gauge stayed within " + pair.maxNumSeqs());
+        Meter.Reading reading = read(point, goal, status);
+        return Hook.objection(output, pair)
+                .map(late -> reading.failedBy(Hook.failure(late)))
+                .orElse(reading);
+    }
+
+    private Optional<String> drain() {
+        return Optional.of("it did not drain").filter(why -> !awaitUntil(PROOF_LIMIT, this::isIdle));
+    }
+
+    private Watch watch(Commentary status) {
+        var heartbeat = new Heartbeat(status);
+        return progress -> {
+            stop.check();
+            heartbeat.beat("measuring", progress);
+            return process.isAlive();
+        };
     }
 
     private Meter.Reading examine(Point point, Probing probing, Commentary status) {
@@ -147,12 +192,7 @@ final class LocalServer implements Server {
                     "Mend the workload, then use --retry-failed."));
         }
         awaitIdle();
-        var heartbeat = new Heartbeat(status);
-        Watch watch = progress -> {
-            stop.check();
-            heartbeat.beat("measuring", progress);
-            return process.isAlive();
-        };
+        Watch watch = watch(status);
         Traffic traffic = traffic(supply.requests());
 
         try (var self = new SelfWatch();
@@ -188,10 +228,21 @@ final class LocalServer implements Server {
     }
 
     private void awaitIdle() {
-        long deadline = System.nanoTime() + SETTLE_LIMIT.toNanos();
-        while (client.metrics().openRequests().orElse(0.0) > 0 && System.nanoTime() < deadline) {
-            stop.sleep(POLL);
+        awaitUntil(SETTLE_LIMIT, this::isIdle);
+    }
+
+    private boolean isIdle() {
+        return client.metrics().openRequests().orElse(0.0) == 0;
+    }
+
+    /** Returns whether it came to hold within the limit. */
+    private boolean awaitUntil(Duration limit, BooleanSupplier condition) {
+        for (long deadline = System.nanoTime() + limit.toNanos(); !condition.getAsBoolean(); stop.sleep(POLL)) {
+            if (System.nanoTime() >= deadline) {
+                return false;
+            }
         }
+        return true;
     }
 
     /** Tells a server that refuses this load from one that is gone. Only a generated token proves it alive. */
@@ -222,9 +273,7 @@ final class LocalServer implements Server {
     }
 
     private Failure death(Failure seen) {
-        for (long end = System.nanoTime() + DEATH_THROES.toNanos(); process.isAlive() && System.nanoTime() < end; ) {
-            stop.sleep(POLL);
-        }
+        awaitUntil(DEATH_THROES, () -> !process.isAlive());
         Optional<Integer> status = process.isAlive() ? Optional.empty() : Optional.of(process.exitStatus());
         process.close();
         Optional<Failure> named = output.diagnosis();

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
 
 import dev.phasebench.result.Cause;
+import dev.phasebench.result.Ceiling;
 import dev.phasebench.result.Failure;
 import dev.phasebench.result.Room;
 import dev.phasebench.result.Warning;
@@ -53,6 +54,7 @@ public final class ServerLog {
     private final Map<String, String> figures = new HashMap<>();
     private final Set<Warning> advice = new LinkedHashSet<>();
     private long lines;
+    private @Nullable String hookLine;
 
     public synchronized void accept(String raw) {
         Matcher prefix = PREFIX.matcher(raw);
@@ -68,6 +70,9 @@ public final class ServerLog {
             Advisory.in(line).ifPresent(advice::add);
         }
         lines++;
+        hookLine = line.contains(Ceiling.SIGNATURE)
+                ? line.substring(line.indexOf(Ceiling.SIGNATURE) + Ceiling.SIGNATURE.length())
+                : hookLine;
         compiledCold |= line.contains("Compiling a graph for");
         // A traceback quotes source code, indented, and that may hold the words of an error that was never raised.
         boolean quotedSource = body.startsWith("   ");
@@ -102,6 +107,11 @@ public final class ServerLog {
 
     synchronized String lastLine() {
         return lastLine.isEmpty() ? "no output yet" : shorten(lastLine, 100);
+    }
+
+    /** The last thing that our scheduler class has said. */
+    synchronized Optional<String> hookLine() {
+        return Optional.ofNullable(hookLine).map(line -> shorten(line, MAX_EVIDENCE_CHARS));
     }
 
     /** How many lines it has had, which shows that the program is at work. */

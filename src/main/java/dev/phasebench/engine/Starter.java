@@ -30,6 +30,7 @@ import java.util.stream.Stream;
  */
 public final class Starter {
     private static final String WEIGHT_CACHE = "HF_HUB_CACHE";
+    private static final String PYTHON_PATH = "PYTHONPATH";
     private static final String COMPILE_CACHE = "VLLM_CACHE_ROOT";
 
     /** What a container takes over from our own environment. The rest of that describes the host. */
@@ -120,6 +121,25 @@ public final class Starter {
 
     /** With {@code freshCache}, a container gets no compile cache of the host's. */
     ServerCommand server(Setup setup, LaunchOptions options, Listen listen, boolean freshCache) {
+        return server(setup, options, listen, freshCache, List.of());
+    }
+
+    /** The same for a set-up that names our scheduler class, which Python must find. */
+    ServerCommand hooked(Setup setup, LaunchOptions options, Listen listen) throws IOException {
+        String folder =
+                Hook.install(Host.ownCache(inherited, document.secrets())).toString();
+        Optional<String> path = Optional.ofNullable(variables(setup, options).get(PYTHON_PATH))
+                .or(() -> Optional.ofNullable(inherited.get(PYTHON_PATH))
+                        .filter(own -> setup.engine().image() == null));
+        var env = new HashMap<>(options.env());
+        env.put(
+                PYTHON_PATH,
+                folder + path.filter(own -> !own.isEmpty()).map(":"::concat).orElse(""));
+        return server(setup, options.withEnv(env), listen, false, List.of("--volume", folder + ":" + folder + ":ro"));
+    }
+
+    private ServerCommand server(
+            Setup setup, LaunchOptions options, Listen listen, boolean freshCache, List<String> containerOptions) {
         List<String> tail = Stream.concat(Stream.of(setup.model()), listen.appliedTo(setup).words().stream())
                 .toList();
         return setup.engine().image() == null
@@ -131,7 +151,7 @@ public final class Starter {
                                 variables(setup, options),
                                 surroundings(setup, options, freshCache),
                                 listen.published()),
-                        List.of(),
+                        containerOptions,
                         setup,
                         options);
     }

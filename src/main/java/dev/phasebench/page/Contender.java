@@ -44,7 +44,7 @@ record Contender(Series series, RunView run, Standing standing, Target target) {
     }
 
     Stream<Cell> measured(Phase phase) {
-        return cells(phase).filter(cell -> cell.is(Outcome.State.OK));
+        return cells(phase).filter(cell -> cell.is(Outcome.State.OK) && !cell.isScreened());
     }
 
     Stream<Cell> chosen(Phase phase) {

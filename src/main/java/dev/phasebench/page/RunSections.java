@@ -5,6 +5,7 @@ import dev.phasebench.report.LoadTable;
 import dev.phasebench.report.RunState;
 import dev.phasebench.report.RunText;
 import dev.phasebench.report.RunView;
+import dev.phasebench.report.Screened;
 import dev.phasebench.report.Table;
 import dev.phasebench.result.Attempt;
 import dev.phasebench.result.Examination;
@@ -34,6 +35,11 @@ record RunSections(Map<String, RunView> runs) {
                         run -> Stream.concat(
                                 Block.Rows.of(LoadTable.of(run.campaign()).table()),
                                 Block.Rows.of(RunText.contexts(run.campaign())))),
+                section(
+                        "Screening",
+                        run -> Stream.concat(
+                                Block.Rows.of(Screened.table(run.state().screenings())),
+                                Screened.notes(run.state().screenings()).map(Block.Note::new))),
                 section("Checks", run -> run.state().probes().stream().map(RunSections::probe)),
                 section("Failures", RunSections::failures),
                 section("Time", RunSections::time),

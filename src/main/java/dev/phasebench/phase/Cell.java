@@ -38,6 +38,15 @@ public record Cell(
         return point.setup();
     }
 
+    /** The set-up that is started for it. */
+    public Setup launched() {
+        return point.launched();
+    }
+
+    public boolean isScreened() {
+        return point.ceiling() != null;
+    }
+
     /** Only for a cell that is {@link Outcome.State#OK}. */
     public Figures figures() {
         return outcome.figures().orElseThrow();

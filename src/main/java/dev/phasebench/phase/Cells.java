@@ -45,20 +45,25 @@ final class Cells {
     }
 
     Cell of(Phase phase, Point point, Measure measure) {
-        Outcome outcome = results.outcome(
+        return of(
+                phase,
                 point,
                 measure,
-                phase == Phase.SMOKE || phase.isProbe() || phase == Phase.CONTEXT ? 1 : loads.launches(),
-                forgiven(phase));
+                phase == Phase.SMOKE || phase.isProbe() || phase == Phase.CONTEXT ? 1 : loads.launches());
+    }
+
+    /** {@code times} are launches, or the turns of a screened point. */
+    Cell of(Phase phase, Point point, Measure measure, int times) {
+        Outcome outcome = results.outcome(point, measure, times, forgiven(phase));
         Optional<String> shortage = results.facts().gpuShortage(point.setup());
         if (outcome.state() == Outcome.State.PENDING && shortage.isPresent()) {
             return skipped(phase, point, shortage.get());
         }
         if (outcome.state() == Outcome.State.PENDING
-                && results.attemptsOn(point.setup()).stream()
+                && results.attemptsOn(point.launched()).stream()
                         .noneMatch(attempt -> attempt.launch().ready())) {
             for (Setup smaller : outOfMemory.computeIfAbsent(phase, this::outOfMemory)) {
-                if (point.setup().needsAtLeastTheMemoryOf(smaller)) {
+                if (point.launched().needsAtLeastTheMemoryOf(smaller)) {
                     return skipped(
                             phase,
                             point,
@@ -85,7 +90,11 @@ final class Cells {
                 .toList();
     }
 
-    private Predicate<Attempt> forgiven(Phase phase) {
+    boolean isAskedFor(Phase phase) {
+        return scope.includes(phase, target);
+    }
+
+    Predicate<Attempt> forgiven(Phase phase) {
         return failed -> scope.forgives(phase, target, failed);
     }
 }

@@ -1,5 +1,7 @@
 package dev.phasebench.phase;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.phasebench.plan.Measure;
 import dev.phasebench.plan.Phase;
 import dev.phasebench.plan.ServerArgs;
@@ -10,7 +12,10 @@ import dev.phasebench.result.Failure;
 import dev.phasebench.result.Outcome;
 import dev.phasebench.result.Point;
 import dev.phasebench.result.Results;
+import java.util.Comparator;
 import java.util.List;
+import java.util.Optional;
+import java.util.stream.Stream;
 
 /** Shows that a target launches and answers, with one short load on any of its set-ups. */
 final class Smoke {
@@ -22,15 +27,31 @@ final class Smoke {
     private Smoke() {}
 
     /** A step of one cell, which speaks for the target. */
-    static Step of(Cells cells) {
+    static Step of(Cells cells, List<Screening> screenings) {
         List<Cell> all = cells.target().setups().stream()
                 .map(setup -> cells.of(Phase.SMOKE, point(setup), MEASURE))
                 .toList();
         Cell cell = all.stream()
                 .filter(candidate -> candidate.is(Outcome.State.OK))
                 .findFirst()
+                .or(() -> onScreeningLaunch(cells, screenings, all))
                 .orElseGet(() -> unproven(all, cells.results()));
         return new Step(Phase.SMOKE, cells.target(), List.of(cell), 0, List.of());
+    }
+
+    /** That launch is due anyway. It can pass a target, but only one of the plan's own can fail it. */
+    private static Optional<Cell> onScreeningLaunch(Cells cells, List<Screening> screenings, List<Cell> plain) {
+        boolean untried = cells.isAskedFor(Phase.SWEEP)
+                && plain.stream().allMatch(cell -> cell.outcome().attempt() == null);
+        return screenings.stream()
+                .flatMap(screening -> Stream.ofNullable(screening.sample())
+                        .map(sample -> cells.of(
+                                Phase.SMOKE, point(sample.setup()).under(requireNonNull(sample.ceiling())), MEASURE))
+                        .filter(cell -> cell.is(Outcome.State.OK)
+                                || (untried
+                                        && cell.is(Outcome.State.PENDING)
+                                        && !screening.awaited().isEmpty())))
+                .min(Comparator.comparing(cell -> !cell.is(Outcome.State.OK)));
     }
 
     private static Cell unproven(List<Cell> all, Results results) {

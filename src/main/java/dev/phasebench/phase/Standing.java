@@ -107,16 +107,17 @@ public record Standing(
     /** The steps that need no winner. A phase that the plan leaves out chooses nothing, so every set-up goes on. */
     private static List<Step> stepsOf(Cells cells, List<Phase> phases) {
         var steps = new ArrayList<Step>();
+        Sweep sweep = phases.contains(Phase.SWEEP) ? Sweep.of(cells, phases.contains(Phase.CURVE)) : null;
         if (phases.contains(Phase.SMOKE)) {
-            Step smoke = Smoke.of(cells);
+            Step smoke =
+                    Smoke.of(cells, sweep == null ? List.of() : sweep.step().screenings());
             steps.add(smoke);
             if (smoke.left() == 0 && smoke.count(Outcome.State.OK) == 0) {
                 return steps;
             }
         }
         Shortlist shortlist = Shortlist.of(cells.target().setups());
-        if (phases.contains(Phase.SWEEP)) {
-            Sweep sweep = Sweep.of(cells, phases.contains(Phase.CURVE));
+        if (sweep != null) {
             steps.add(sweep.step());
             shortlist = sweep.kept();
         }

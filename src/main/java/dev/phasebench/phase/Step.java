@@ -9,8 +9,14 @@ import java.util.List;
  * One phase of one target.
  *
  * @param undecided how many more points there will be once an earlier choice is made
+ * @param screenings of a sweep with {@code screen}
  */
-public record Step(Phase phase, Target target, List<Cell> cells, int undecided, List<Choice> choices) {
+public record Step(
+        Phase phase, Target target, List<Cell> cells, int undecided, List<Choice> choices, List<Screening> screenings) {
+    Step(Phase phase, Target target, List<Cell> cells, int undecided, List<Choice> choices) {
+        this(phase, target, cells, undecided, choices, List.of());
+    }
+
     public int count(Outcome.State state) {
         return (int) cells.stream().filter(cell -> cell.is(state)).count();
     }

@@ -1,6 +1,7 @@
 package dev.phasebench.phase;
 
 import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.toSet;
 
 import dev.phasebench.plan.Loads;
 import dev.phasebench.plan.Measure;
@@ -12,40 +13,70 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Function;
 
-/** Measures every set-up of the grid once, and keeps the fastest for each max-num-seqs and GPU count. */
+/**
+ * Measures every set-up of the grid that screening has not ruled out, and keeps the fastest for each max-num-seqs and
+ * GPU count.
+ */
 record Sweep(Step step, Shortlist kept) {
-    private record Group(int maxNumSeqs, int gpuCount) {}
+    private record Group(int maxNumSeqs, int gpuCount) {
+        static Group of(Setup setup) {
+            return new Group(setup.maxNumSeqs(), setup.gpuCount());
+        }
+    }
 
     /** If a curve follows, it shares the kept points, which then need its number of samples. */
     static Sweep of(Cells cells, boolean curveFollows) {
         Loads loads = cells.loads();
         Measure measure = curveFollows ? loads.measure().forPercentiles() : loads.measure();
+        Function<Setup, Cell> launched = setup -> cells.of(
+                Phase.SWEEP,
+                new Point(setup, loads.workload(), requireNonNullElse(loads.sweepConcurrency(), setup.capacity())),
+                measure);
+        List<Screening> screenings = loads.screen() ? Screening.of(cells, launched) : List.of();
+        Set<Setup> toLaunch = screenings.stream()
+                .flatMap(screening -> screening.toLaunch().stream())
+                .collect(toSet());
+        List<Setup> awaited = screenings.stream()
+                .flatMap(screening -> screening.awaited().stream())
+                .toList();
         var groups = new LinkedHashMap<Group, List<Cell>>();
         for (Setup setup : cells.target().setups()) {
-            var point =
-                    new Point(setup, loads.workload(), requireNonNullElse(loads.sweepConcurrency(), setup.capacity()));
-            groups.computeIfAbsent(new Group(setup.maxNumSeqs(), setup.gpuCount()), unused -> new ArrayList<>())
-                    .add(cells.of(Phase.SWEEP, point, measure));
+            List<Cell> group = groups.computeIfAbsent(Group.of(setup), unused -> new ArrayList<>());
+            if (!loads.screen() || toLaunch.contains(setup)) {
+                group.add(launched.apply(setup));
+            }
         }
-        var all = new ArrayList<Cell>();
+
+        var all = new ArrayList<>(screenings.stream()
+                .flatMap(screening -> screening.screened().stream())
+                .toList());
         var choices = new ArrayList<Choice>();
         var kept = new ArrayList<Setup>();
         var undecided = new ArrayList<Setup>();
-        for (List<Cell> group : groups.values()) {
+        groups.forEach((key, group) -> {
             group.forEach(cell -> all.add(cell.among(group)));
-            if (group.stream().noneMatch(cell -> cell.is(Outcome.State.PENDING))) {
+            Optional<Setup> standIn = awaited.stream()
+                    .filter(setup -> Group.of(setup).equals(key))
+                    .findFirst();
+            if (standIn.isEmpty() && group.stream().noneMatch(cell -> cell.is(Outcome.State.PENDING))) {
                 List<Choice> own = Selection.kept(group, loads.slo());
                 choices.addAll(own);
                 own.forEach(choice -> kept.add(choice.chosen().setup()));
-            } else if (group.size() == 1) {
+            } else if (standIn.isEmpty() && group.size() == 1) {
                 // With no rival it is as good as kept, so each of its launches can serve the later phases too.
                 kept.add(group.get(0).setup());
             } else {
                 undecided.addAll(Collections.nCopies(
-                        loads.slo().hasLimits() ? 2 : 1, group.get(0).setup()));
+                        loads.slo().hasLimits() ? 2 : 1,
+                        standIn.orElseGet(() -> group.get(0).setup())));
             }
-        }
-        return new Sweep(new Step(Phase.SWEEP, cells.target(), all, 0, choices), new Shortlist(kept, undecided));
+        });
+        return new Sweep(
+                new Step(Phase.SWEEP, cells.target(), all, awaited.size(), choices, screenings),
+                new Shortlist(kept, undecided));
     }
 }

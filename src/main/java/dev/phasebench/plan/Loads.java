@@ -10,6 +10,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param launches on how many fresh launches each point is measured
  * @param sweepConcurrency absent for each launch's own capacity
+ * @param screen whether the sweep shortlists on one launch first
  * @param contextGrid the flags to lay over a set-up, for each search for its longest context
  */
 public record Loads(
@@ -18,6 +19,7 @@ public record Loads(
         int launches,
         Slo slo,
         @Nullable Integer sweepConcurrency,
+        boolean screen,
         List<Integer> curveConcurrency,
         Matrix matrix,
         Rate rate,
@@ -46,6 +48,7 @@ public record Loads(
             1,
             Slo.NONE,
             null,
+            false,
             List.of(8, 16, 24, 32, 48, 64),
             new Matrix(List.of(16, 32, 48, 64), List.of(1024, 2048), List.of(1, 10, 50, 100, 250, 500)),
             new Rate(List.of(1.0, 4.0), Duration.ofMinutes(3)),

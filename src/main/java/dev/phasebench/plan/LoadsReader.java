@@ -22,7 +22,7 @@ final class LoadsReader {
 
     private record Measuring(Measure measure, int launches) {}
 
-    private record Sweep(@Nullable Integer concurrency, Grid grid) {}
+    private record Sweep(@Nullable Integer concurrency, boolean screen, Grid grid) {}
 
     private LoadsReader() {}
 
@@ -39,6 +39,7 @@ final class LoadsReader {
                 .section(keys -> new Sweep(
                         keys.get("concurrency")
                                 .resettable(field -> field.integer(1, Loads.MAX_CONCURRENCY), above.sweepConcurrency()),
+                        keys.get("screen").bool().orElse(above.screen()),
                         inherited.grid.overriddenBy(keys.get("grid"))));
         var loads = new Loads(
                 workload,
@@ -46,6 +47,7 @@ final class LoadsReader {
                 measuring.launches,
                 slo,
                 sweep.concurrency,
+                sweep.screen,
                 section.get("curve").section(keys -> concurrency(keys).orElse(above.curveConcurrency())),
                 section.get("matrix").section(keys -> matrix(keys, above.matrix())),
                 section.get("rate").section(keys -> rate(keys, above.rate())),

@@ -79,6 +79,17 @@ public record Measure(
                         null);
     }
 
+    /** This rule at half the precision, for a figure that only shortlists. */
+    public Measure rough() {
+        return precision == null
+                ? this
+                : new Measure(
+                        null,
+                        null,
+                        new Precision(2 * precision.share(), precision.minTime(), precision.maxTime(), 0),
+                        null);
+    }
+
     public int fixedRepeats() {
         return requireNonNullElse(repeats, DEFAULT_REPEATS);
     }

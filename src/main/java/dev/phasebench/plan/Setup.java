@@ -55,7 +55,7 @@ public record Setup(EngineSource engine, String model, ServerArgs args, Map<Stri
                         >= other.args.count(ServerArgs.MAX_BATCHED_TOKENS).orElse(0);
     }
 
-    private Setup withoutBatchLimits() {
+    public Setup withoutBatchLimits() {
         return withArgs(args.without(ServerArgs.MAX_NUM_SEQS).without(ServerArgs.MAX_BATCHED_TOKENS));
     }
 

@@ -92,7 +92,7 @@ record Column(String name, Type type, Function<Row, Optional<?>> value) {
                                         .map(Warning::toString)
                                         .collect(joining("; ")))),
                 always("in_plan", Type.FLAG, Row::inPlan),
-                always("screened", Type.FLAG, row -> false),
+                always("screened", Type.FLAG, row -> row.point().ceiling() != null),
                 always("selected", Type.FLAG, Row::selected));
     }
 
@@ -164,8 +164,12 @@ record Column(String name, Type type, Function<Row, Optional<?>> value) {
                         "launches",
                         Type.NUMBER,
                         row -> figures(row)
-                                .map(figures ->
-                                        Math.max(1, row.outcome().counted().size()))),
+                                .map(figures -> Math.max(
+                                        1,
+                                        row.outcome().counted().stream()
+                                                .map(attempt -> attempt.launch().log())
+                                                .distinct()
+                                                .count()))),
                 new Column(
                         "p99_e2el_ms_low", Type.NUMBER, row -> p99Interval(row).map(Summary.Bounds::low)),
                 new Column(

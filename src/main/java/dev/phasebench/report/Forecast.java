@@ -8,6 +8,7 @@ import dev.phasebench.phase.Campaign;
 import dev.phasebench.phase.Cell;
 import dev.phasebench.phase.Scope;
 import dev.phasebench.phase.Standing;
+import dev.phasebench.phase.Step;
 import dev.phasebench.plan.Phase;
 import dev.phasebench.plan.Setup;
 import dev.phasebench.plan.Target;
@@ -32,6 +33,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param launches the set-ups that have points to measure already
  * @param warnings about launches that may not fit in memory
+ * @param screening what that would save, or why it is not done
  * @param lanes how many launches run at once
  * @param submission the first job, with {@code --slurm}
  */
@@ -44,6 +46,7 @@ public record Forecast(
         long estimatedSeconds,
         @Nullable Double estimatedCost,
         List<String> warnings,
+        List<String> screening,
         int lanes,
         @Nullable Submission submission) {
     /** How a job is submitted. */
@@ -60,7 +63,7 @@ public record Forecast(
                 .cells()
                 .filter(cell -> cell.is(Outcome.State.PENDING) && scope.includes(cell.phase(), cell.target()))
                 .collect(groupingBy(
-                        cell -> List.of(cell.target().model(), cell.target().variant(), cell.setup()),
+                        cell -> List.of(cell.target().model(), cell.target().variant(), cell.launched()),
                         LinkedHashMap::new,
                         Collectors.toList()))
                 .values()
@@ -99,17 +102,36 @@ public record Forecast(
                                                 campaign.results().facts()))
                         .orElse(null),
                 warnings,
+                screening(campaign),
                 lanes,
                 submission);
     }
 
+    private static List<String> screening(Campaign campaign) {
+        int saved = campaign.steps()
+                .filter(step -> campaign.scope().includes(step.phase(), step.target()))
+                .flatMap(step -> step.screenings().stream())
+                .filter(screening -> !screening.awaited().isEmpty())
+                .mapToInt(screening ->
+                        screening.screened().size() - screening.awaited().size() - 1)
+                .sum();
+        return Stream.concat(
+                        Stream.of("it saves " + Units.count(saved, "launch")
+                                        + " or more, if the engine allows it and the launches bear it"
+                                        + " out. If not, those are needed on top. It is experimental,"
+                                        + " and untested on GPUs")
+                                .filter(text -> saved > 0),
+                        Screened.notes(Screened.of(campaign)))
+                .toList();
+    }
+
     private static Planned planned(List<Cell> cells, Facts facts, String folder) {
         Target target = cells.get(0).target();
-        Setup setup = cells.get(0).setup();
+        Setup setup = cells.get(0).launched();
         return new Planned(
                 target.model(),
                 target.variant(),
-                SetupText.label(target, setup),
+                SetupText.launch(cells.get(0)),
                 Recipe.of(target, setup, facts, folder),
                 cells.stream().collect(groupingBy(Cell::phase, TreeMap::new, counting())));
     }
@@ -117,7 +139,9 @@ public record Forecast(
     /** Each set-up that is yet to be kept may need a second launch, and so may the winner. */
     private static int relaunches(Standing standing, Scope scope) {
         long kept = standing.steps().stream()
-                .filter(step -> step.undecided() > 0 && scope.includes(step.phase(), step.target()))
+                .filter(step -> step.undecided() > 0
+                        && step.phase() != Phase.SWEEP
+                        && scope.includes(step.phase(), step.target()))
                 .mapToLong(step -> standing.cells()
                         .filter(cell -> cell.phase() == Phase.SWEEP
                                 && cell.target().equals(step.target())
@@ -127,7 +151,11 @@ public record Forecast(
                         .distinct()
                         .count())
                 .sum();
-        return (int) kept
+        long shortlisted = standing.steps().stream()
+                .filter(step -> step.phase() == Phase.SWEEP && scope.includes(Phase.SWEEP, step.target()))
+                .mapToInt(Step::undecided)
+                .sum();
+        return (int) Math.max(kept, shortlisted)
                 + (standing.awaitsWinner(scope) ? 1 : 0)
                 + standing.left(Phase.OFFLINE, scope)
                 + standing.left(Phase.CONTEXT, scope);
@@ -150,6 +178,7 @@ public record Forecast(
                     .forEach(line -> lines.add(("  " + line).stripTrailing()));
             lines.add("");
         }
+        screening.forEach(note -> lines.add("screening: " + note));
         warnings.forEach(warning -> lines.add("warning: " + warning));
         lines.add("Up to " + Units.count(pointsAtMost, "point") + " (" + counts(points) + ") in up to "
                 + Units.count(launchesAtMost, "launch") + ".");

@@ -60,14 +60,21 @@ public record Row(
         static Optional<Status> of(Outcome outcome) {
             return switch (outcome.state()) {
                 case OK -> Optional.of(requireNonNull(outcome.attempt()).isBad() ? FAILED : OK);
-                case FAILED -> Optional.of(FAILED);
+                case FAILED -> Optional.of(isScreened(outcome) ? SKIPPED : FAILED);
                 case BLOCKED, SKIPPED -> Optional.of(SKIPPED);
                 // Figures stay in view while a longer measurement of the same point is due.
                 case PENDING ->
                     Optional.ofNullable(outcome.attempt())
                             .flatMap(Attempt::figures)
-                            .map(figures -> OK);
+                            .map(figures -> OK)
+                            .or(() -> Optional.of(SKIPPED)
+                                    .filter(skipped -> outcome.attempt() != null && isScreened(outcome)));
             };
+        }
+
+        /** Screening fails no point. */
+        private static boolean isScreened(Outcome outcome) {
+            return requireNonNull(outcome.attempt()).point().ceiling() != null;
         }
 
         @Override

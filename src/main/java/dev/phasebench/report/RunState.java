@@ -54,6 +54,7 @@ public record RunState(
         List<Trouble> failures,
         List<Decision> choices,
         List<Probed> probes,
+        List<Screened> screenings,
         Facts facts,
         @Nullable RunIdentity run,
         Plan plan) {
@@ -164,6 +165,7 @@ public record RunState(
                         .map(choice -> decision(choice, results))
                         .toList(),
                 probes(campaign),
+                Screened.of(campaign),
                 results.facts(),
                 run,
                 campaign.plan());

@@ -17,6 +17,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.stream.Stream;
 
 /** A run in words, for a terminal. */
 public final class RunText {
@@ -39,6 +40,7 @@ public final class RunText {
                 winners(),
                 commands(),
                 withoutWinner(),
+                screenings(),
                 ExaminationText.summary(campaign),
                 LoadTable.of(campaign).lines(),
                 contexts(campaign).lines(),
@@ -85,6 +87,7 @@ public final class RunText {
                 winners(),
                 commands(),
                 finished ? withoutWinner() : List.of(),
+                screenings(),
                 ExaminationText.summary(campaign),
                 LoadTable.of(campaign).lines(),
                 contexts(campaign).lines(),
@@ -132,6 +135,11 @@ public final class RunText {
                     + " measure.launches takes that in.");
         }
         return lines;
+    }
+
+    private List<String> screenings() {
+        return Stream.concat(Screened.table(state.screenings()).lines().stream(), Screened.notes(state.screenings()))
+                .toList();
     }
 
     /** What the context phase has proven. */

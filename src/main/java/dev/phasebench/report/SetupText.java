@@ -1,9 +1,11 @@
 package dev.phasebench.report;
 
+import dev.phasebench.phase.Cell;
 import dev.phasebench.plan.JsonText;
 import dev.phasebench.plan.ServerArgs;
 import dev.phasebench.plan.Setup;
 import dev.phasebench.plan.Target;
+import dev.phasebench.result.Ceiling;
 import dev.phasebench.result.Json;
 import dev.phasebench.result.Point;
 import dev.phasebench.result.Units;
@@ -38,6 +40,17 @@ public final class SetupText {
             }
         });
         return String.join(" ", words);
+    }
+
+    /** The same for the launch that a cell needs. */
+    public static String launch(Cell cell) {
+        Ceiling ceiling = cell.point().ceiling();
+        return ceiling == null
+                ? label(cell.target(), cell.setup())
+                : label(
+                                cell.target(),
+                                cell.launched().withArgs(cell.launched().args().without(Ceiling.SCHEDULER_FLAG)))
+                        + " to screen";
     }
 
     /** A point's load in a word, such as {@code conc=32}. */

@@ -7,6 +7,7 @@ import dev.phasebench.phase.Campaign;
 import dev.phasebench.phase.Cell;
 import dev.phasebench.phase.Scope;
 import dev.phasebench.phase.Standing;
+import dev.phasebench.phase.Step;
 import dev.phasebench.plan.Loads;
 import dev.phasebench.plan.Phase;
 import dev.phasebench.plan.Precision;
@@ -90,7 +91,7 @@ public final class TimeLeft {
                             scope,
                             recent.isEmpty()
                                     ? null
-                                    : recent.get(recent.size() - 1).point().setup())
+                                    : recent.get(recent.size() - 1).point().launched())
                     * recent.stream()
                             .map(Attempt::launch)
                             .filter(launch -> launch.ready() && launch.startupS() > 0)
@@ -106,11 +107,16 @@ public final class TimeLeft {
     private static long launches(Standing standing, Scope scope, @Nullable Setup underWay) {
         long setups = standing.cells()
                 .filter(cell -> cell.is(Outcome.State.PENDING) && scope.includes(cell.phase(), cell.target()))
-                .filter(cell -> cell.point().needsServer() && !cell.setup().equals(underWay))
-                .map(Cell::setup)
+                .filter(cell -> cell.point().needsServer() && !cell.launched().equals(underWay))
+                .map(Cell::launched)
                 .distinct()
                 .count();
         return (setups
+                        + standing.steps().stream()
+                                .filter(step ->
+                                        step.phase() == Phase.SWEEP && scope.includes(Phase.SWEEP, step.target()))
+                                .mapToInt(Step::undecided)
+                                .sum()
                         + (standing.awaitsWinner(scope) ? 1 : 0)
                         + standing.left(Phase.OFFLINE, scope)
                         + standing.left(Phase.CONTEXT, scope))

@@ -14,6 +14,7 @@ public enum Cause {
     START_TIMEOUT(Nature.LASTING, "not ready in time"),
     CONTEXT_TOO_SHORT(Nature.LASTING, "context too short"),
     REQUESTS_FAILED(Nature.LASTING, "requests failed"),
+    LIMITS_IGNORED(Nature.LASTING, "limits not obeyed"),
     LAUNCH_FAILED(Nature.UNCERTAIN, "launch failed"),
     SERVER_DIED(Nature.UNCERTAIN, "server died"),
     SERVER_HUNG(Nature.UNCERTAIN, "server hung"),

@@ -54,27 +54,27 @@ public record Figures(
     }
 
     /** Each launch counts as one repeat. The server's figures are those of the last. */
-    static Figures across(List<Figures> launches) {
+    static Figures across(List<Figures> launches, Function<List<Estimate>, Estimate> mean) {
         return new Figures(
                 launches.stream().mapToDouble(Figures::durationS).sum(),
                 launches.stream()
                         .mapToDouble(Figures::requestThroughput)
                         .average()
                         .orElseThrow(),
-                Estimate.across(launches.stream().map(Figures::outputThroughput).toList()),
+                mean.apply(launches.stream().map(Figures::outputThroughput).toList()),
                 launches.stream().map(launch -> launch.outputThroughput.mean()).toList(),
                 launches.stream()
                         .mapToDouble(Figures::totalTokenThroughput)
                         .average()
                         .orElseThrow(),
-                across(launches, Figures::ttftMs),
-                across(launches, Figures::tpotMs),
-                across(launches, Figures::itlMs),
-                across(launches, Figures::e2elMs),
+                summary(launches, Figures::ttftMs),
+                summary(launches, Figures::tpotMs),
+                summary(launches, Figures::itlMs),
+                summary(launches, Figures::e2elMs),
                 launches.get(launches.size() - 1).server);
     }
 
-    private static @Nullable Summary across(List<Figures> launches, Function<Figures, @Nullable Summary> latency) {
+    private static @Nullable Summary summary(List<Figures> launches, Function<Figures, @Nullable Summary> latency) {
         List<Summary> known = launches.stream()
                 .flatMap(launch -> Stream.ofNullable(latency.apply(launch)))
                 .toList();

@@ -2,9 +2,11 @@ package dev.phasebench.result;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.phasebench.stats.Estimate;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.function.Function;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -95,7 +97,7 @@ public record Measurement(
     }
 
     /** One point's successful measurements on several launches, as one. */
-    static Measurement across(List<Measurement> launches) {
+    static Measurement across(List<Measurement> launches, Function<List<Estimate>, Estimate> mean) {
         Measurement last = launches.get(launches.size() - 1);
         if (launches.size() == 1) {
             return last;
@@ -103,9 +105,11 @@ public record Measurement(
         return new Measurement(
                 launches.stream().mapToInt(Measurement::completed).sum(),
                 launches.stream().mapToInt(Measurement::failed).sum(),
-                Figures.across(launches.stream()
-                        .map(launch -> requireNonNull(launch.figures))
-                        .toList()),
+                Figures.across(
+                        launches.stream()
+                                .map(launch -> requireNonNull(launch.figures))
+                                .toList(),
+                        mean),
                 null,
                 launches.stream()
                         .flatMap(launch -> launch.warnings.stream())

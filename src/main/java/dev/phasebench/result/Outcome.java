@@ -1,5 +1,6 @@
 package dev.phasebench.result;
 
+import dev.phasebench.stats.Estimate;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
@@ -43,7 +44,7 @@ public record Outcome(
      * they came after the last success.
      *
      * @param attempts oldest first
-     * @param launches on how many launches it must have been measured
+     * @param launches on how many launches it must have been measured, or if it is screened, in how many turns
      */
     public static Outcome of(List<Attempt> attempts, Predicate<Attempt> enough, int launches) {
         if (attempts.isEmpty()) {
@@ -63,7 +64,7 @@ public record Outcome(
             failures.clear();
             best = best == null || merit.compare(attempt, best) >= 0 ? attempt : best;
             if (enough.test(attempt)) {
-                byLaunch.put(attempt.launch().log(), attempt);
+                byLaunch.put(isTurn(attempt) ? attempt.id() : attempt.launch().log(), attempt);
             }
         }
         State state = byLaunch.size() >= launches ? State.OK : afterFailures(failures);
@@ -75,8 +76,14 @@ public record Outcome(
         List<Attempt> counted = launches == 1 && state == State.OK ? List.of(best) : List.copyOf(byLaunch.values());
         Measurement measurement = counted.isEmpty()
                 ? best.measurement()
-                : Measurement.across(counted.stream().map(Attempt::measurement).toList());
+                : Measurement.across(
+                        counted.stream().map(Attempt::measurement).toList(),
+                        isTurn(best) ? Estimate::ofTurns : Estimate::across);
         return new Outcome(state == State.PENDING ? state : State.OK, best, measurement, counted, setback);
+    }
+
+    private static boolean isTurn(Attempt attempt) {
+        return attempt.point().ceiling() != null;
     }
 
     /** Failures count together only if they are alike, so a port that was taken does not halve a point's chances. */
@@ -109,6 +116,7 @@ public record Outcome(
 
     /** Whether this launch has given the point all that it can. */
     public boolean isDoneWith(Launch launch) {
-        return counted.stream().anyMatch(attempt -> attempt.launch().log().equals(launch.log()));
+        return counted.stream()
+                .anyMatch(attempt -> !isTurn(attempt) && attempt.launch().log().equals(launch.log()));
     }
 }

@@ -13,6 +13,7 @@ import org.jspecify.annotations.Nullable;
  * @param arrivals absent for a closed loop
  * @param job absent for a steady load, and for a probe
  * @param probing present for a probe alone
+ * @param ceiling present if it is screened: measured on a launch with these higher limits, lowered to the set-up's
  */
 public record Point(
         Setup setup,
@@ -20,7 +21,8 @@ public record Point(
         int concurrency,
         @Nullable Arrivals arrivals,
         @Nullable Job job,
-        @Nullable Probing probing) {
+        @Nullable Probing probing,
+        @Nullable Ceiling ceiling) {
     /** What a point does in place of a steady load. */
     public enum Job {
         /** The engine runs {@code concurrency} requests by itself, with no server. */
@@ -35,7 +37,7 @@ public record Point(
     }
 
     public Point(Setup setup, Workload workload, int concurrency, @Nullable Arrivals arrivals, @Nullable Job job) {
-        this(setup, workload, concurrency, arrivals, job, null);
+        this(setup, workload, concurrency, arrivals, job, null, null);
     }
 
     /** A closed loop. */
@@ -64,11 +66,22 @@ public record Point(
                 null,
                 settings.single() == null
                         ? settings
-                        : new Probing(settings.single().withoutFile(), null, null));
+                        : new Probing(settings.single().withoutFile(), null, null),
+                null);
     }
 
     public Point withWorkload(Workload other) {
-        return new Point(setup, other, concurrency, arrivals, job, probing);
+        return new Point(setup, other, concurrency, arrivals, job, probing, ceiling);
+    }
+
+    /** The same load, screened. */
+    public Point under(Ceiling limits) {
+        return new Point(setup, workload, concurrency, arrivals, job, probing, limits);
+    }
+
+    /** The set-up that is started for it. */
+    public Setup launched() {
+        return ceiling == null ? setup : ceiling.launchFor(setup);
     }
 
     public boolean needsServer() {

@@ -61,6 +61,9 @@ public final class PointIds {
         Optional.ofNullable(point.job()).ifPresent(job -> load.put("job", job.toString()));
         Optional.ofNullable(point.probing())
                 .ifPresent(probing -> load.set("probing", Json.MAPPER.valueToTree(probing)));
+        if (point.ceiling() != null) {
+            load.put("screened_on", of(point.launched()));
+        }
         if (workload.api() != Workload.Api.COMPLETIONS) {
             load.put("api", workload.api().toString());
         }

@@ -38,7 +38,7 @@ public final class Results {
                 // A launch can fail before the engine's version or a model's commit is known. They are filled in here.
                 var completed = new PointIds(facts.updatedBy(attempt.facts()));
                 pointId = completed.of(attempt.point());
-                setupId = completed.of(attempt.point().setup());
+                setupId = completed.of(attempt.point().launched());
             }
             byPoint.computeIfAbsent(pointId, id -> new ArrayList<>()).add(attempt);
             bySetup.computeIfAbsent(setupId, id -> new ArrayList<>()).add(attempt);
@@ -80,7 +80,7 @@ public final class Results {
     public Outcome outcome(Point point, Measure measure, int launches, Predicate<Attempt> forgiven) {
         var relevant = new ArrayList<>(attemptsAt(point));
         relevant.removeIf(attempt -> !attempt.launch().ready());
-        relevant.addAll(failedLaunchesSinceLastGoodOne(point.setup()));
+        relevant.addAll(failedLaunchesSinceLastGoodOne(point.launched()));
         relevant.removeIf(attempt -> attempt.isBad() && forgiven.test(attempt));
         relevant.sort(OLDEST_FIRST);
         return Outcome.of(relevant, attempt -> attempt.satisfies(measure), launches);

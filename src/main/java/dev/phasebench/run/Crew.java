@@ -34,7 +34,8 @@ final class Crew {
         var member = new Member(
                 first,
                 gpus,
-                first.point().needsServer() && serving(first.setup()).findAny().isPresent());
+                first.point().needsServer()
+                        && serving(first.launched()).findAny().isPresent());
         members.add(member);
         countNeighbours();
         return member;
@@ -61,7 +62,7 @@ final class Crew {
 
     /** Whether a launch that is up or coming will get to it. */
     boolean covers(Cell cell) {
-        return cell.point().needsServer() ? serving(cell.setup()).findAny().isPresent() : isInHand(cell);
+        return cell.point().needsServer() ? serving(cell.launched()).findAny().isPresent() : isInHand(cell);
     }
 
     /** Whether the points that wait for the set-up's servers would outlast a further launch by as much again. */
@@ -100,7 +101,7 @@ final class Crew {
 
     private Stream<Member> serving(Setup setup) {
         return members.stream()
-                .filter(member -> member.first.point().needsServer() && shop.isSame(member.first.setup(), setup));
+                .filter(member -> member.first.point().needsServer() && shop.isSame(member.first.launched(), setup));
     }
 
     private void countNeighbours() {
@@ -135,7 +136,7 @@ final class Crew {
             startupS = launch.startupS();
             inHand = null;
             while (!dismissed && !leaving) {
-                List<Cell> wanted = shop.wantedOn(first.setup()).toList();
+                List<Cell> wanted = shop.wantedOn(first.launched()).toList();
                 inHand = wanted.stream()
                         .filter(cell -> !cell.outcome().isDoneWith(launch) && !isInHand(cell))
                         .findFirst()
@@ -158,7 +159,8 @@ final class Crew {
 
         private boolean mayBeWanted() {
             String model = first.target().model();
-            return members.stream()
+            return !first.isScreened()
+                    && members.stream()
                             .anyMatch(other -> other != this
                                     && !other.idle
                                     && other.first.target().model().equals(model))
@@ -168,7 +170,7 @@ final class Crew {
         }
 
         private double bestThroughput() {
-            return shop.campaign().results().attemptsOn(first.setup()).stream()
+            return shop.campaign().results().attemptsOn(first.launched()).stream()
                     .flatMap(attempt -> attempt.figures().stream())
                     .mapToDouble(figures -> figures.outputThroughput().mean())
                     .max()
@@ -191,7 +193,7 @@ final class Crew {
                 slots.distrust(gpus);
             }
             if (spare) {
-                failedAsSpare.add(first.setup());
+                failedAsSpare.add(first.launched());
             }
             return !spare;
         }

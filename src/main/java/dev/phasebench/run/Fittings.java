@@ -90,7 +90,7 @@ public final class Fittings {
             Target target, Attempt attempt, @Nullable Double otherwiseGib, Outlines outlines) {
         Launch launch = attempt.launch();
         Room room = requireNonNullElse(launch.room(), new Room(null, null, null, null, null));
-        Setup planned = attempt.facts().pin(attempt.point().setup());
+        Setup planned = attempt.facts().pin(attempt.point().launched());
         Setup setup = room.maxModelLen() == null
                 ? planned
                 : planned.withArgs(planned.args().with(ServerArgs.MAX_MODEL_LEN, room.maxModelLen()));
@@ -101,7 +101,7 @@ public final class Fittings {
                 room.kvCacheGib(),
                 launch.kvCacheTokens());
         String label =
-                target.label() + " " + SetupText.label(target, attempt.point().setup());
+                target.label() + " " + SetupText.label(target, attempt.point().launched());
         if (gpuGib == null) {
             return new Calibration(label, reported, null, null, "the GPU's memory is unknown; give --gpu-memory");
         }

@@ -133,7 +133,7 @@ public final class Job {
         if (next.isEmpty()) {
             return;
         }
-        Setup setup = next.get().setup();
+        Setup setup = next.get().launched();
         Engine engine = engines.provide(setup, order.install(), shop.newLog(next.get()), shop.narrator()::say);
         var post = new Post(setup);
         try {

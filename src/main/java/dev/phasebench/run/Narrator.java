@@ -10,6 +10,7 @@ import dev.phasebench.phase.Standing;
 import dev.phasebench.plan.Phase;
 import dev.phasebench.plan.Secrets;
 import dev.phasebench.plan.Workload;
+import dev.phasebench.report.Screened;
 import dev.phasebench.report.SetupText;
 import dev.phasebench.result.Attempt;
 import dev.phasebench.result.Outcome;
@@ -122,7 +123,9 @@ final class Narrator {
         Workload workload = cell.point().workload();
         return switch (cell.phase()) {
             case SMOKE, CURVE, RATE, LOAD, SINGLE, VERIFY, SOAK -> concurrency;
-            case SWEEP, OFFLINE, CONTEXT -> SetupText.label(cell.target(), cell.setup()) + " " + concurrency;
+            case SWEEP, OFFLINE, CONTEXT ->
+                SetupText.label(cell.target(), cell.setup()) + " " + concurrency
+                        + (cell.isScreened() ? " screened" : "");
             case MATRIX -> concurrency + " in=" + workload.inputTokens() + " out=" + workload.outputTokens();
         };
     }
@@ -148,13 +151,19 @@ final class Narrator {
                                 .collect(joining()))
                 .orElseGet(() -> (willRetry
                                 ? "will try again after "
-                                : attempt.phase() == Phase.CONTEXT ? "not at this length, " : "FAIL, ")
+                                : attempt.phase() == Phase.CONTEXT
+                                        ? "not at this length, "
+                                        : attempt.point().ceiling() != null ? "screening ends, " : "FAIL, ")
                         + attempt.failure().orElseThrow().describe() + " Log: "
                         + folder.root().resolve(attempt.launch().log()));
     }
 
     /** Announces the choices that were made between two states of the campaign. */
     void choices(Campaign before, Campaign after) {
+        List<String> notes = Screened.notes(Screened.of(before)).toList();
+        Screened.notes(Screened.of(after))
+                .filter(note -> !notes.contains(note))
+                .forEach(note -> say("[screen] " + note));
         List<Choice> known = finalChoices(before).toList();
         finalChoices(after).filter(choice -> !known.contains(choice)).forEach(choice -> {
             Cell cell = choice.chosen();

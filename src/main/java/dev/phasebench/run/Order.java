@@ -29,7 +29,7 @@ record Order(
 
     /** Names a set-up's job. A set-up's id would change as the first job finds the facts. */
     static String keyOf(Point point) {
-        return FACTLESS.of(point.setup());
+        return FACTLESS.of(point.launched());
     }
 
     Scope scope() {

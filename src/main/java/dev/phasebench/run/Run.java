@@ -15,6 +15,7 @@ import dev.phasebench.plan.PlanDocument;
 import dev.phasebench.plan.Setup;
 import dev.phasebench.plan.Shell;
 import dev.phasebench.report.RunState;
+import dev.phasebench.report.Screened;
 import dev.phasebench.report.TimeLeft;
 import dev.phasebench.result.Facts;
 import dev.phasebench.result.Outcome;
@@ -190,6 +191,7 @@ public final class Run implements AutoCloseable {
                         "point") + " done, " + (campaign.left() == 0 ? "nothing" : "up to " + campaign.left())
                 + " to measure");
         document.plan().notes().forEach(note -> narrator.say("note: " + note));
+        Screened.notes(Screened.of(campaign)).forEach(note -> narrator.say("[screen] " + note));
         campaign.cells()
                 .filter(cell ->
                         cell.is(Outcome.State.SKIPPED) && campaign.scope().includes(cell.target()))

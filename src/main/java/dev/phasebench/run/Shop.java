@@ -44,7 +44,8 @@ record Shop(
 
     /** What a server of that set-up could measure now. */
     Stream<Cell> wantedOn(Setup setup) {
-        return campaign().wanted().stream().filter(cell -> cell.point().needsServer() && isSame(cell.setup(), setup));
+        return campaign().wanted().stream()
+                .filter(cell -> cell.point().needsServer() && isSame(cell.launched(), setup));
     }
 
     Engine.Log newLog(Cell cell) {
@@ -60,7 +61,7 @@ record Shop(
         var attempt = new Attempt(
                 ids.next(),
                 names.of(cell.point()),
-                names.of(cell.setup()),
+                names.of(cell.launched()),
                 cell.phase(),
                 cell.target().model(),
                 cell.target().variant(),

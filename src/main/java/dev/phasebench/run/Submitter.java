@@ -268,10 +268,8 @@ final class Submitter {
         cells.put(key, cell);
         try {
             queue.submit(key, cell.setup().gpuCount(), order, avoidedNodes.keySet())
-                    .ifPresent(id -> say(
-                            cell,
-                            shop.campaign(),
-                            "submitted " + SetupText.label(cell.target(), cell.setup()) + " as job " + id));
+                    .ifPresent(
+                            id -> say(cell, shop.campaign(), "submitted " + SetupText.launch(cell) + " as job " + id));
         } catch (Cluster.RefusedException e) {
             putOff(
                     cell,

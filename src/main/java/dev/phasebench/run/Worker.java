@@ -62,7 +62,7 @@ final class Worker {
     void work(Cell first, LaunchOptions options, String where) {
         Commentary say = shop.narrator().about(this, first, shop.campaign(), "");
         try {
-            say.accept("launching " + SetupText.label(first.target(), first.setup()) + where);
+            say.accept("launching " + SetupText.launch(first) + where);
             if (first.is(Outcome.State.PENDING) && !first.point().needsServer()) {
                 runOffline(first, options);
             } else {
@@ -76,7 +76,7 @@ final class Worker {
     private void serve(Cell first, LaunchOptions options, Commentary say) {
         Engine.Log log = shop.newLog(first);
         Instant startedAt = shop.clock().now().toInstant();
-        Setup pinned = shop.ledger().facts().pin(first.setup());
+        Setup pinned = shop.ledger().facts().pin(first.launched());
         Server server;
         try (var launching = time.enter(TimeBook.Use.LAUNCH, post.share())) {
             server = shop.baton().aside(() -> engine.launch(pinned, options, log, say));
@@ -114,7 +114,9 @@ final class Worker {
                     + " Log: " + log);
             return;
         }
-        shop.factCheck().checkRefusal(first.setup(), refusal, log);
+        if (!first.isScreened()) {
+            shop.factCheck().checkRefusal(first.setup(), refusal, log);
+        }
         if (shop.record(first, refusal.launch(), startedAt, Meter.Reading.of(refusal.failure()), 0, say)) {
             waitOut(first, refusal.failure().cause(), say);
         }
@@ -165,7 +167,7 @@ final class Worker {
      */
     private void waitOut(Cell cell, Cause cause, Commentary say) {
         if (cause.liesInSurroundings() && cause != Cause.PORT_TAKEN) {
-            boolean again = shop.campaign().results().attemptsOn(cell.setup()).stream()
+            boolean again = shop.campaign().results().attemptsOn(cell.launched()).stream()
                             .filter(attempt ->
                                     !shop.campaign().scope().earlierAttempts().contains(attempt.id())
                                             && attempt.failure()

@@ -35,6 +35,8 @@ final class Scheduler {
     private final Deque<Sequence> waiting = new ArrayDeque<>();
     private final Set<Sequence> running = new LinkedHashSet<>();
     private final Map<String, Double> counters = new TreeMap<>();
+    private int maxSeqs;
+    private int maxTokens;
     private long kvTokensUsed;
     private double busySeconds;
 
@@ -44,6 +46,7 @@ final class Scheduler {
     Scheduler(EngineConfig config, Knobs knobs) {
         this.config = config;
         this.knobs = knobs;
+        lower(config.maxNumSeqs(), config.maxBatchedTokens());
         random = new SplittableRandom(knobs.seed());
         drift = new Drift(knobs);
         cache = new PrefixCache(config.prefixCaching() ? knobs.kvCacheTokens() : 0);
@@ -52,6 +55,12 @@ final class Scheduler {
         if (config.drafter().tokens() > 0) {
             Stream.of(ACCEPTED, DRAFTS, DRAFT_TOKENS).forEach(name -> count(name, 0));
         }
+    }
+
+    /** Never above those of the launch. */
+    void lower(int seqs, int tokens) {
+        maxSeqs = Math.min(seqs, config.maxNumSeqs());
+        maxTokens = Math.min(tokens, config.maxBatchedTokens());
     }
 
     void add(Sequence sequence, double nowSeconds) {
@@ -117,7 +126,7 @@ final class Scheduler {
 
     private boolean canAdmit() {
         return !waiting.isEmpty()
-                && running.size() < config.maxNumSeqs()
+                && running.size() < maxSeqs
                 && kvTokensUsed + waiting.element().kvTokens() <= knobs.kvCacheTokens();
     }
 
@@ -139,7 +148,7 @@ final class Scheduler {
     /** The work of one step, as it is put together. */
     private final class Batch {
         final Map<Sequence, Integer> tokens = new LinkedHashMap<>();
-        int budget = config.maxBatchedTokens();
+        int budget = maxTokens;
         int decoding;
         int draftTokens;
         int prefillTokens;

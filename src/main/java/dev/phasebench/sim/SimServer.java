@@ -10,14 +10,17 @@ import dev.phasebench.openai.LoopbackServer;
 import dev.phasebench.plan.JsonText;
 import dev.phasebench.plan.PlanException;
 import dev.phasebench.plan.ServerArgs;
+import dev.phasebench.result.Ceiling;
 import dev.phasebench.result.EngineFacts;
 import dev.phasebench.result.Json;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.JsonNode;
 
@@ -32,6 +35,7 @@ public final class SimServer implements AutoCloseable {
     private final Knobs knobs;
     private final StepLoop engine;
     private final HttpServer http;
+    private volatile Consumer<JsonNode> hook = limits -> {};
     private final ExecutorService handlers = Executors.newCachedThreadPool();
 
     /** Binds the port. Throws {@link PlanException} for flags that vLLM would refuse, in vLLM's words. */
@@ -64,6 +68,18 @@ public final class SimServer implements AutoCloseable {
 
     public InetSocketAddress address() {
         return http.getAddress();
+    }
+
+    /** Makes it act as if our scheduler class were loaded. Unless it {@code obeys}, it says so and changes nothing. */
+    public void hook(boolean obeys, Consumer<String> log) {
+        hook = limits -> {
+            int seqs = limits.path(Ceiling.SEQS_KEY).asInt(1);
+            int tokens = limits.path(Ceiling.TOKENS_KEY).asInt(1);
+            if (obeys) {
+                engine.lower(seqs, tokens);
+            }
+            log.accept(Ceiling.SIGNATURE + Ceiling.receipt(seqs, tokens));
+        };
     }
 
     /** Serves on the calling thread, and returns only when the engine crashes. */
@@ -147,6 +163,9 @@ public final class SimServer implements AutoCloseable {
         if (body.hasNonNull("model") && !names.contains(body.path("model").asString(""))) {
             throw new Refusal(404, "the model " + body.path("model") + " does not exist");
         }
+        Optional.of(body.path("vllm_xargs"))
+                .filter(extra -> extra.has(Ceiling.SEQS_KEY))
+                .ifPresent(hook);
         return body;
     }
 

@@ -22,6 +22,10 @@ final class StepLoop {
         notifyAll();
     }
 
+    synchronized void lower(int seqs, int tokens) {
+        scheduler.lower(seqs, tokens);
+    }
+
     synchronized void remove(Sequence sequence) {
         scheduler.remove(sequence);
     }

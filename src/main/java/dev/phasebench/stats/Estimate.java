@@ -31,12 +31,28 @@ public record Estimate(
      */
     public static Estimate across(List<Estimate> launches) {
         Estimate between = of(launches.stream().mapToDouble(Estimate::mean).toArray());
-        double within = Math.sqrt(launches.stream()
-                        .mapToDouble(launch -> Math.pow(requireNonNullElse(launch.halfWidth, 0.0), 2))
-                        .sum())
-                / launches.size();
         return new Estimate(
-                between.mean, Math.max(within, requireNonNullElse(between.halfWidth, 0.0)), between.spreadPct);
+                between.mean,
+                Math.max(pooled(launches), requireNonNullElse(between.halfWidth, 0.0)),
+                between.spreadPct);
+    }
+
+    /** The mean of a few turns on one launch. The interval is what their own give, and reaches each of them. */
+    public static Estimate ofTurns(List<Estimate> turns) {
+        Estimate between = of(turns.stream().mapToDouble(Estimate::mean).toArray());
+        return new Estimate(
+                between.mean,
+                turns.stream()
+                        .mapToDouble(turn -> Math.abs(turn.mean - between.mean))
+                        .reduce(pooled(turns), Math::max),
+                between.spreadPct);
+    }
+
+    private static double pooled(List<Estimate> parts) {
+        return Math.sqrt(parts.stream()
+                        .mapToDouble(part -> Math.pow(requireNonNullElse(part.halfWidth, 0.0), 2))
+                        .sum())
+                / parts.size();
     }
 
     /** Takes at least one repeat. */

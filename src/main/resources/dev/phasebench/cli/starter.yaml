@@ -37,6 +37,7 @@ workload:                     # for the sweep and the curve; make it like your t
 # hub: {dataset: me/results}   # push results to a private dataset, and resume from it on any machine
 
 sweep:                        # one launch for each combination; the fastest for each max-num-seqs is kept
+  # screen: true              # experimental: shortlist on one launch, and launch only the best
   grid:
     - {max-num-seqs: 32, max-num-batched-tokens: [8192, 12288, 16384]}
     - {max-num-seqs: 64, max-num-batched-tokens: [16384, 24576, 32768]}

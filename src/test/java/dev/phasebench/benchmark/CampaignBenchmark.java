@@ -47,8 +47,15 @@ class CampaignBenchmark {
     private final Map<Point, Figures> truths = new HashMap<>();
 
     @ParameterizedTest
-    @CsvSource({"0.04, 0", "0.04, 0.5", "0.01, 0.5"})
-    void report(double noise, double correlation) throws IOException {
+    @CsvSource({
+        "0.04, 0, false",
+        "0.04, 0.5, false",
+        "0.01, 0.5, false",
+        "0.04, 0, true",
+        "0.04, 0.5, true",
+        "0.01, 0.5, true"
+    })
+    void report(double noise, double correlation, boolean screen) throws IOException {
         Standing quiet = run("quiet", engine -> {}).standing();
         Spending theirs = theirTime(quiet);
         Spending ours = Spending.NONE;
@@ -57,7 +64,7 @@ class CampaignBenchmark {
         for (int seed = 0; seed < SEEDS; seed++) {
             long own = seed;
             Consumer<VirtualEngine> noisy = engine -> engine.makeNoisy(noise, correlation, Trials.WARM_UP, 0, own);
-            Finished finished = run("seed" + seed, noisy);
+            Finished finished = run("seed" + seed, noisy, "sweep.screen=" + screen);
             ours = ours.plus(finished.time);
             var matrix = new ArrayList<>(finished.standing
                     .cells()
@@ -66,14 +73,7 @@ class CampaignBenchmark {
             if (matrix.removeIf(cell -> cell.is(Outcome.State.SKIPPED))) {
                 // A tie went to max-num-seqs 32. The cells above that are measured all the same, so that both do equal
                 // work.
-                Finished rest = run(
-                        "rest" + seed,
-                        noisy,
-                        "phases=[matrix]",
-                        "matrix.concurrency=[48, 64]",
-                        "sweep.grid={max-num-seqs: 64, max-num-batched-tokens: 32768}",
-                        "models[qwen3.5-4b].variants.base.skip=true",
-                        "models[qwen3.5-4b].variants.dflash.skip=true");
+                Finished rest = upperMatrix("rest" + seed, noisy);
                 ours = ours.plus(new Spending(0, 0, rest.time.measuringS(), rest.time.idleS(), 0, 0));
                 matrix.addAll(rest.standing.cells().toList());
             }
@@ -96,7 +96,8 @@ class CampaignBenchmark {
         }
         System.out.printf(
                 Locale.ROOT,
-                "noise %s, correlation %s: theirs %s; ours %s; ratio %.1f%%; winner right in %d of %d;"
+                "screen " + screen
+                        + ", noise %s, correlation %s: theirs %s; ours %s; ratio %.1f%%; winner right in %d of %d;"
                         + " %.1f%% of %d matrix cells within 5%%%n",
                 noise,
                 correlation,
@@ -107,6 +108,17 @@ class CampaignBenchmark {
                 SEEDS,
                 100.0 * errors.stream().filter(error -> error <= 0.05).count() / errors.size(),
                 errors.size());
+    }
+
+    private Finished upperMatrix(String name, Consumer<VirtualEngine> setUp) throws IOException {
+        return run(
+                name,
+                setUp,
+                "phases=[matrix]",
+                "matrix.concurrency=[48, 64]",
+                "sweep.grid={max-num-seqs: 64, max-num-batched-tokens: 32768}",
+                "models[qwen3.5-4b].variants.base.skip=true",
+                "models[qwen3.5-4b].variants.dflash.skip=true");
     }
 
     private record Finished(Standing standing, Spending time) {}
@@ -154,8 +166,9 @@ class CampaignBenchmark {
         double minute = 60.0 * runs;
         return String.format(
                 Locale.ROOT,
-                "%.0f min (launch %.0f, measuring %.0f, idle %.0f)",
+                "%.0f min (%.1f launches in %.0f, measuring %.0f, idle %.0f)",
                 time.wallS() / minute,
+                time.launchS() / LAUNCH_S / runs,
                 time.launchS() / minute,
                 time.measuringS() / minute,
                 time.idleS() / minute);

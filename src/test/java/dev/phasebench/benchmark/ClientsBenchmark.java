@@ -80,7 +80,7 @@ class ClientsBenchmark {
                 .redirectErrorStream(true)
                 .redirectOutput(own.resolve("log").toFile());
         // Offline, aiperf wants every file of the tokenizer's repository.
-        builder.environment().put("HF_HUB_OFFLINE", client == Client.AIPERF ? "0" : "1");
+        builder.environment().compute("HF_HUB_OFFLINE", (name, value) -> client == Client.AIPERF ? null : "1");
         orders.println(requests);
         long startNanos = System.nanoTime();
         Process process = builder.start();

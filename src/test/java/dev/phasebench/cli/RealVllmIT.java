@@ -10,6 +10,7 @@ import dev.phasebench.load.Traffic;
 import dev.phasebench.openai.ApiClient;
 import dev.phasebench.openai.Bodies;
 import dev.phasebench.openai.ServerMetrics;
+import dev.phasebench.result.Attempt;
 import dev.phasebench.result.Json;
 import dev.phasebench.result.RequestRecord;
 import java.io.IOException;
@@ -85,6 +86,37 @@ class RealVllmIT {
                         row -> assertThat(Tables.number(row, "kv_cache_tokens")).isPositive());
         assertThat(Tables.cells(box.rows("variant=ngram"), "spec_acceptance_rate"))
                 .anyMatch(rate -> !rate.isEmpty());
+    }
+
+    /** It stops at the first launch of a kept pair. How many of those follow depends on how steady this machine is. */
+    @Test
+    void sixPairsAreScreenedOnLoweredLimitsThoughBenchIsKilledAmongThem() throws IOException {
+        box.environment.remove("XDG_CACHE_HOME");
+        String plan = """
+        engine: {args: {max-model-len: 128, enforce-eager: true, dtype: float32}}
+        models: [HuggingFaceTB/SmolLM2-135M-Instruct]
+        phases: [sweep]
+        workload: {input_tokens: 40, output_tokens: 2}
+        measure: {repeats: 1, requests: 4}
+        sweep: {screen: true, grid: {max-num-seqs: [1, 2], max-num-batched-tokens: [8, 32, 128]}}
+        """;
+
+        box.orchestrate(plan)
+                .awaitSaying("batched=32 conc=1 screened ->")
+                .signal("KILL")
+                .exits(137);
+        List<Attempt> before = box.attempts();
+        var resumed = box.orchestrate(plan)
+                .awaitSaying("launching seqs=1 batched=")
+                .signal("TERM")
+                .exits(143);
+
+        assertThat(resumed.err())
+                .containsOnlyOnce("to screen")
+                .contains("gauge stayed within 1", "gauge stayed within 2")
+                .doesNotContain("batched=8 conc=1 screened ->", "gets a launch");
+        assertThat(box.attempts()).containsAll(before);
+        assertThat(box.rows("screened=true", "status=ok")).hasSize(6);
     }
 
     @Test

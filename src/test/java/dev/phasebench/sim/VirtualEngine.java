@@ -4,6 +4,7 @@ import dev.phasebench.engine.Commentary;
 import dev.phasebench.engine.Engine;
 import dev.phasebench.engine.LaunchException;
 import dev.phasebench.engine.Server;
+import dev.phasebench.load.CapProof;
 import dev.phasebench.load.Load;
 import dev.phasebench.load.Meter;
 import dev.phasebench.plan.LaunchOptions;
@@ -11,6 +12,7 @@ import dev.phasebench.plan.ServerArgs;
 import dev.phasebench.plan.Setup;
 import dev.phasebench.plan.Workload;
 import dev.phasebench.result.Cause;
+import dev.phasebench.result.Ceiling;
 import dev.phasebench.result.Check;
 import dev.phasebench.result.EngineFacts;
 import dev.phasebench.result.Examination;
@@ -30,9 +32,11 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.SplittableRandom;
 import java.util.function.Function;
 import java.util.function.Predicate;
+import java.util.function.ToLongFunction;
 
 /** The simulated engine in virtual time, with faults on demand. */
 public final class VirtualEngine implements Engine {
@@ -62,6 +66,12 @@ public final class VirtualEngine implements Engine {
 
     /** The context that a launch's error says would fit; null if it says none. */
     public Function<Setup, Integer> suggests = setup -> null;
+
+    /** The size of a launch's KV cache. */
+    public ToLongFunction<Setup> kvTokens = setup -> Knobs.DEFAULT.kvCacheTokens();
+
+    /** Whether a screening launch lowers its limits when it is told to. */
+    public boolean obeysLimits = true;
 
     /** Whether a point kills its server. */
     public Predicate<Point> kills = point -> false;
@@ -107,6 +117,7 @@ public final class VirtualEngine implements Engine {
                         setup.args(),
                         knobs.apply(Double.valueOf(
                                 setup.args().value("sim-time-scale").orElse("1"))),
+                        kvTokens.applyAsLong(setup),
                         clock));
     }
 
@@ -178,6 +189,10 @@ public final class VirtualEngine implements Engine {
                         List.of());
                 return new Meter.Reading(Measurement.of(examination, Trace.EMPTY), Trace.EMPTY);
             }
+            Optional<String> doubt = point.ceiling() == null ? Optional.empty() : lower(point.setup());
+            if (doubt.isPresent()) {
+                return Meter.Reading.of(new Failure(Cause.LIMITS_IGNORED, doubt.get(), "Fix."));
+            }
             if (point.job() == Point.Job.FILL) {
                 Workload filling =
                         Workload.of(Workload.Prompts.TEXT, launch.room().maxModelLen() - 1, 1);
@@ -191,6 +206,14 @@ public final class VirtualEngine implements Engine {
                 clock.stop.check();
                 return alive;
             });
+        }
+
+        private Optional<String> lower(Setup pair) {
+            if (obeysLimits) {
+                gpu.scheduler().lower(pair.maxNumSeqs(), Ceiling.batchedTokens(pair));
+            }
+            var traffic = new VirtualTraffic(gpu, Workload.of(Workload.Prompts.TEXT, 1, CapProof.OUTPUT_TOKENS));
+            return CapProof.refute(traffic, pair.maxNumSeqs(), options.stallTimeout(), progress -> true);
         }
 
         @Override

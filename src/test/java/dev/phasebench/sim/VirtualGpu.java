@@ -20,6 +20,23 @@ public record VirtualGpu(Scheduler scheduler, double timeScale, VirtualClock clo
                 clock);
     }
 
+    static VirtualGpu of(ServerArgs args, Knobs own, long kvTokens, VirtualClock clock) {
+        return of(
+                args,
+                new Knobs(
+                        own.timeScale(),
+                        own.noise(),
+                        own.noiseCorrelation(),
+                        own.warmUp(),
+                        own.seed(),
+                        own.startup(),
+                        own.version(),
+                        kvTokens,
+                        null,
+                        null),
+                clock);
+    }
+
     public static Knobs knobs(double timeScale, double noise, double correlation, double warmUp, long seed) {
         return new Knobs(
                 timeScale,

@@ -1,0 +1,76 @@
+package dev.phasebench.load;
+
+import dev.phasebench.openai.ServerMetrics;
+import java.time.Duration;
+import java.util.Optional;
+import java.util.stream.Stream;
+
+/** Shows by the server's own gauge that it runs no more requests at once than it has been told to. */
+public final class CapProof {
+    /** Each request should be this long, or as near as the context allows. */
+    public static final int OUTPUT_TOKENS = 64;
+
+    private static final int EXTRA_REQUESTS = 2;
+
+    /**
+     * For each place under the cap. A server that ignores it would have let the others in by then, even one that
+     * speculates.
+     */
+    private static final int TOKENS_TO_WATCH = 12;
+
+    private static final Duration POLL = Duration.ofMillis(10);
+    private static final String GENERATED = "generation_tokens_total";
+
+    private final Traffic traffic;
+    private final int cap;
+    private final Flights flights;
+
+    private CapProof(Traffic traffic, int cap, Duration patience) {
+        this.traffic = traffic;
+        this.cap = cap;
+        flights = new Flights(traffic, new Timeline(), patience);
+    }
+
+    /** Sends a drained server more requests than the cap, and returns what speaks against it, if anything does. */
+    public static Optional<String> refute(Traffic traffic, int cap, Duration patience, Watch watch) {
+        var proof = new CapProof(traffic, cap, patience);
+        try {
+            return proof.watch(traffic.nowNanos() + patience.toNanos(), watch);
+        } finally {
+            proof.flights.cancelAll();
+        }
+    }
+
+    private Optional<String> watch(long deadlineNanos, Watch watch) {
+        double tokensSeen = 0;
+        for (ServerMetrics last = traffic.metrics(); tokensSeen < TOKENS_TO_WATCH * cap; ) {
+            while (flights.open() < cap + EXTRA_REQUESTS) {
+                flights.send(traffic.prepare(), null);
+            }
+            for (var end = traffic.awaitEnd(POLL); end.isPresent(); end = traffic.awaitEnd(Duration.ZERO)) {
+                flights.record(end.get());
+                if (end.get().record().failed()) {
+                    return Optional.of("a request with limits failed: "
+                            + end.get().record().error());
+                }
+            }
+            ServerMetrics now = traffic.metrics();
+            Optional<Double> running = now.get("num_requests_running");
+            if (running.isEmpty() || running.get() > cap) {
+                return Optional.of(
+                        running.map(count -> Math.round(count) + " requests ran at once under a cap of " + cap)
+                                .orElse("the server has no gauge of running requests"));
+            }
+            if (flights.check(watch, () -> "checking the lowered limits").isPresent()
+                    || traffic.nowNanos() > deadlineNanos) {
+                return Optional.of("no queue was seen under a cap of " + cap);
+            }
+            tokensSeen += Stream.of(last, now)
+                            .allMatch(metrics -> metrics.openRequests().orElse(0.0) > cap)
+                    ? now.growth(last, GENERATED).orElse(0.0)
+                    : 0;
+            last = now;
+        }
+        return Optional.empty();
+    }
+}

@@ -1,0 +1,249 @@
+package dev.phasebench.phase;
+
+import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.groupingBy;
+import static java.util.stream.Collectors.toSet;
+
+import dev.phasebench.plan.Loads;
+import dev.phasebench.plan.Measure;
+import dev.phasebench.plan.Phase;
+import dev.phasebench.plan.ServerArgs;
+import dev.phasebench.plan.Setup;
+import dev.phasebench.result.Attempt;
+import dev.phasebench.result.Ceiling;
+import dev.phasebench.result.Failure;
+import dev.phasebench.result.Figures;
+import dev.phasebench.result.Outcome;
+import dev.phasebench.result.Point;
+import dev.phasebench.result.Units;
+import dev.phasebench.stats.Estimate;
+import dev.phasebench.stats.Ties;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Shortlists, on one launch, among set-ups that differ only in their two batch limits. A screened figure decides only
+ * what gets a launch. docs/method.md states the rules.
+ *
+ * @param screened the cells of that launch, in the order in which to take them
+ * @param toLaunch the set-ups that need a launch of their own, as far as that is known
+ * @param awaited a stand-in for each max-num-seqs that is still being screened
+ * @param reasons why it launches more than one set-up for each, if it does
+ * @param sample a point of that launch, if there is or was one to be made
+ */
+public record Screening(
+        List<Cell> screened,
+        List<Setup> toLaunch,
+        List<Setup> awaited,
+        List<String> reasons,
+        @Nullable Point sample) {
+    /** By this share, beyond their intervals, a launched figure may differ from the screened one. */
+    private static final double MAX_GAP = 0.05;
+
+    private static final int RUN_OFF_TURNS = 2;
+
+    /** One for each family of the target's grid. {@code launched} gives a set-up's cell on a launch of its own. */
+    static List<Screening> of(Cells cells, Function<Setup, Cell> launched) {
+        return cells.target().setups().stream()
+                .collect(groupingBy(Setup::withoutBatchLimits, LinkedHashMap::new, Collectors.toList()))
+                .values()
+                .stream()
+                .map(family -> obstacle(family.get(0).args())
+                        .map(why -> plain(List.of(), family, why, null))
+                        .orElseGet(() -> new Family(cells, launched, family).screen()))
+                .toList();
+    }
+
+    private static Optional<String> obstacle(ServerArgs args) {
+        if (args.has(Ceiling.SCHEDULER_FLAG)) {
+            return Optional.of("the plan has a scheduler class of its own");
+        }
+        if (args.count(ServerArgs.DATA_PARALLEL).orElse(1) > 1) {
+            return Optional.of("a request's limits would reach only one data-parallel rank");
+        }
+        return Optional.of("without chunked prefill, a lower limit could leave a prompt waiting for ever")
+                .filter(why -> args.has("no-enable-chunked-prefill"));
+    }
+
+    private static Screening plain(List<Cell> screened, List<Setup> family, String why, @Nullable Point sample) {
+        return new Screening(
+                screened.stream().filter(cell -> cell.is(Outcome.State.OK)).toList(),
+                family,
+                List.of(),
+                List.of("every set-up gets a launch: " + why),
+                sample);
+    }
+
+    private record Family(Cells cells, Function<Setup, Cell> launched, List<Setup> setups) {
+        Screening screen() {
+            List<List<Setup>> groups = setups.stream()
+                    .filter(setup ->
+                            setup.args().count(ServerArgs.MAX_BATCHED_TOKENS).isPresent())
+                    .collect(groupingBy(Setup::maxNumSeqs, TreeMap::new, Collectors.toList()))
+                    .values()
+                    .stream()
+                    .filter(group -> group.size() > 1)
+                    .toList();
+            List<Setup> pairs = groups.stream().flatMap(List::stream).toList();
+            if (pairs.size() <= groups.size() + 1) {
+                return plain(List.of(), setups, "screening would save none", null);
+            }
+            Ceiling ceiling = Ceiling.over(pairs);
+            List<List<Cell>> turns =
+                    groups.stream().map(group -> inTurn(group, ceiling)).toList();
+            List<Cell> screened = turns.stream().flatMap(List::stream).toList();
+            Point sample = launched.apply(pairs.get(0)).point().under(ceiling);
+            if (screened.stream().allMatch(cell -> cell.is(Outcome.State.OK))) {
+                var reasons = new ArrayList<String>();
+                Set<Setup> chosen = turns.stream()
+                        .flatMap(group -> finalists(group, reasons::add))
+                        .collect(toSet());
+                return new Screening(screened, toLaunch(pairs, chosen), List.of(), reasons, sample);
+            }
+            long unlaunched = pairs.stream()
+                    .filter(pair -> launched.apply(pair).is(Outcome.State.PENDING))
+                    .count();
+            return breakdown(screened, sample)
+                    .or(() -> Optional.of("screening would save none").filter(why -> unlaunched <= groups.size() + 1))
+                    .map(why -> plain(screened, setups, why, sample))
+                    .orElseGet(() -> new Screening(
+                            screened,
+                            toLaunch(pairs, Set.of()),
+                            groups.stream().map(group -> group.get(0)).toList(),
+                            List.of(),
+                            sample));
+        }
+
+        /** Those that are chosen or not screened, and any that has had its launch anyway. */
+        private List<Setup> toLaunch(List<Setup> pairs, Set<Setup> chosen) {
+            return setups.stream()
+                    .filter(setup -> !pairs.contains(setup)
+                            || chosen.contains(setup)
+                            || launched.apply(setup).outcome().attempt() != null)
+                    .toList();
+        }
+
+        /**
+         * Each has a turn. If the best two are then too close to call, they have another in reverse order, so that a
+         * steady drift cancels.
+         */
+        private List<Cell> inTurn(List<Setup> group, Ceiling ceiling) {
+            Loads loads = cells.loads();
+            Measure measure = loads.slo().hasLimits()
+                    ? loads.measure().rough().forPercentiles()
+                    : loads.measure().rough();
+            List<Cell> first = group.stream()
+                    .map(pair ->
+                            cells.of(Phase.SWEEP, launched.apply(pair).point().under(ceiling), measure, 1))
+                    .toList();
+            if (!first.stream().allMatch(cell -> cell.is(Outcome.State.OK))) {
+                return first;
+            }
+            Function<Cell, Estimate> firstTurn = cell -> cells.results().attemptsAt(cell.point()).stream()
+                    .filter(attempt -> attempt.satisfies(measure))
+                    .flatMap(attempt -> attempt.figures().stream())
+                    .findFirst()
+                    .orElse(cell.figures())
+                    .outputThroughput();
+            List<Cell> best = first.stream()
+                    .sorted(Comparator.comparingDouble(
+                            cell -> -firstTurn.apply(cell).mean()))
+                    .limit(2)
+                    .toList();
+            Estimate leader = firstTurn.apply(best.get(0));
+            Estimate runnerUp = firstTurn.apply(best.get(1));
+            boolean close = leader.mean() - runnerUp.mean() <= new Ties(2).tolerance(leader, runnerUp);
+            var all = new ArrayList<Cell>();
+            var due = new ArrayDeque<Cell>();
+            for (Cell cell : first) {
+                Cell now = close && best.contains(cell)
+                        ? cells.of(Phase.SWEEP, cell.point(), measure, RUN_OFF_TURNS)
+                        : cell;
+                if (now.is(Outcome.State.PENDING)) {
+                    due.push(now);
+                } else {
+                    all.add(now);
+                }
+            }
+            all.addAll(due);
+            return all;
+        }
+
+        /**
+         * The fastest, and with an objective also the fastest within it or the nearest to it. If a launch belies one,
+         * the whole group.
+         */
+        private Stream<Setup> finalists(List<Cell> group, Consumer<String> reasons) {
+            var objective = new Objective(cells.loads().slo());
+            Comparator<Cell> speed =
+                    Comparator.comparingDouble(cell -> cell.throughputPerGpu().mean());
+            List<Cell> best = Stream.of(
+                            group.stream().max(speed),
+                            group.stream()
+                                    .filter(objective::isMetBy)
+                                    .max(speed)
+                                    .or(() -> objective.nearest(group.stream())))
+                    .flatMap(Optional::stream)
+                    .toList();
+            Optional<String> doubt = best.stream()
+                    .flatMap(cell -> contradiction(cell, launched.apply(cell.setup())).stream())
+                    .findFirst();
+            doubt.ifPresent(why -> reasons.accept(
+                    "every set-up with seqs=" + group.get(0).setup().maxNumSeqs() + " gets a launch: " + why));
+            return (doubt.isPresent() ? group : best).stream().map(Cell::setup);
+        }
+
+        private static Optional<String> contradiction(Cell screened, Cell real) {
+            String pair = "batched=" + Ceiling.batchedTokens(screened.setup());
+            if (real.is(Outcome.State.FAILED) || real.is(Outcome.State.SKIPPED)) {
+                return Optional.of(pair + " failed on its own ("
+                        + real.failure()
+                                .map(failure -> failure.cause().label())
+                                .or(real::trouble)
+                                .orElseThrow() + ")");
+            }
+            Estimate before = screened.figures().outputThroughput();
+            return real.outcome()
+                    .figures()
+                    .map(Figures::outputThroughput)
+                    .filter(after -> Math.abs(after.mean() - before.mean())
+                                    - requireNonNullElse(before.halfWidth(), 0.0)
+                                    - requireNonNullElse(after.halfWidth(), 0.0)
+                            > MAX_GAP * after.mean())
+                    .map(after -> pair + " gave " + Units.tokenRate(before) + " screened, but " + Units.tokenRate(after)
+                            + " launched");
+        }
+
+        /**
+         * One failure of the launch, the hook or a point ends it. Only what the surroundings did gets its usual tries.
+         */
+        private Optional<String> breakdown(List<Cell> screened, Point sample) {
+            List<Attempt> attempts = cells.results().attemptsOn(sample.launched());
+            Optional<Failure> last = attempts.stream()
+                    .reduce((earlier, later) -> later)
+                    .filter(cells.forgiven(Phase.SWEEP).negate())
+                    .flatMap(Attempt::failure)
+                    .filter(failure -> !failure.cause().liesInSurroundings());
+            return last.or(() -> screened.stream()
+                            .flatMap(cell -> cell.failure().stream())
+                            .findFirst())
+                    .map(failure ->
+                            "the screening launch gave " + failure.cause().label() + " (" + failure.evidence() + ")")
+                    .or(() -> screened.stream()
+                            .filter(cell -> cell.is(Outcome.State.SKIPPED))
+                            .flatMap(cell -> cell.trouble().stream())
+                            .findFirst());
+        }
+    }
+}

@@ -1,0 +1,141 @@
+package dev.phasebench.run;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.phasebench.Tables;
+import dev.phasebench.engine.StopSignal;
+import dev.phasebench.result.Cause;
+import dev.phasebench.result.Ceiling;
+import java.nio.file.Path;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class ScreeningTest {
+    /** In each group, 16 batched tokens are far slower than the other two, which tie. */
+    private static final String PLAN = """
+            engine: {simulated: true}
+            models: [m]
+            phases: [smoke, sweep, curve]
+            workload: {input_tokens: 256, output_tokens: 32}
+            sweep: {screen: true, grid: {max-num-seqs: [4, 8], max-num-batched-tokens: [16, 4096, 8192]}}
+            curve: {concurrency: 2}
+            """;
+
+    private VirtualRun run;
+
+    @BeforeEach
+    void open(@TempDir Path home) {
+        run = new VirtualRun(home);
+    }
+
+    @Test
+    void sixPairsTakeThreeLaunchesAndAScreenedFigureOnlyShortlists() {
+        assertThat(run.invoke(PLAN)).isEqualTo(Run.Ending.COMPLETE);
+
+        assertThat(run.engine.launches)
+                .extracting(setup -> Ceiling.isHooked(setup.args()))
+                .containsExactly(true, false, false);
+        assertThat(run.engine.launches.get(0).args().words()).contains("8", "8192");
+        assertThat(run.rows("screened=true", "phase=sweep", "selected=false", "launches=1"))
+                .hasSize(6);
+        assertThat(run.rows("screened=false", "phase=sweep", "selected=true"))
+                .hasSize(2)
+                .noneMatch(row -> row.get("max_num_batched_tokens").equals("16"));
+        assertThat(Tables.cells(run.rows("phase=sweep"), "point_id")).hasSize(8).doesNotHaveDuplicates();
+        assertThat(run.state().at("/winners/0/command").stringValue()).doesNotContain("scheduler");
+        assertThat(run.state().at("/screenings/0/pairs").findValues("launched")).hasSize(2);
+        run.invoke(PLAN);
+        assertThat(run.engine.launches).isEmpty();
+    }
+
+    @Test
+    void closeContendersHaveASecondTurnInReverseOrder() {
+        run.invoke(PLAN, "phases=[sweep]");
+
+        assertThat(run.engine.measured.stream().limit(5).map(point -> Ceiling.batchedTokens(point.setup())))
+                .containsExactly(16, 4096, 8192, 8192, 4096);
+    }
+
+    @Test
+    void anInterruptedScreeningGoesOnWhereItWas() {
+        run.onSay = line -> {
+            if (run.engine.measured.size() == 3) {
+                run.engine.clock.stop.raise();
+            }
+        };
+        assertThatThrownBy(() -> run.invoke(PLAN)).isInstanceOf(StopSignal.StoppedException.class);
+        run.onSay = line -> {};
+
+        assertThat(run.invoke(PLAN)).isEqualTo(Run.Ending.COMPLETE);
+
+        assertThat(run.engine.launches).hasSize(3);
+        assertThat(run.folder.read().attempts())
+                .filteredOn(attempt -> attempt.point().ceiling() != null)
+                .hasSize(1 + 6 + 4);
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "LAUNCH_FAILED, launch failed",
+        "OUT_OF_MEMORY, out of memory",
+        ", 6 requests ran at once under a cap of 4"
+    })
+    void aHookThatIsMissingOrIgnoredOrALaunchThatDoesNotFitCostsOneLaunchAndFailsNothing(Cause fault, String reason) {
+        Run.Ending ending = run.invoke(PLAN, engine -> {
+            engine.obeysLimits = false;
+            engine.launchFault = setup -> Ceiling.isHooked(setup.args()) ? fault : null;
+        });
+
+        assertThat(ending).isEqualTo(Run.Ending.COMPLETE);
+        assertThat(run.engine.launches)
+                .filteredOn(setup -> Ceiling.isHooked(setup.args()))
+                .hasSize(1);
+        assertThat(run.rows("phase=sweep", "screened=false", "status=ok")).hasSize(6);
+        assertThat(Tables.cells(run.rows("screened=true"), "status")).containsExactly("skipped");
+        assertThat(run.said)
+                .anyMatch(
+                        line -> line.contains("[screen] m::base: every set-up gets a launch") && line.contains(reason));
+        run.retryFailed = true;
+        run.invoke(PLAN);
+        assertThat(run.engine.launches).isEmpty();
+    }
+
+    @Test
+    void aSmallerCacheThatMisleadsOneGroupHasThatGroupLaunched() {
+        run.invoke(PLAN, engine -> engine.kvTokens = setup -> Ceiling.isHooked(setup.args()) ? 4 * 288 : 100_000);
+
+        assertThat(Tables.cells(run.rows("phase=sweep", "screened=false"), "max_num_seqs"))
+                .containsExactly("4", "8", "8", "8");
+        assertThat(run.state().at("/screenings/0/reasons/0").stringValue())
+                .startsWith("every set-up with seqs=8 gets a launch")
+                .contains("screened, but");
+    }
+
+    @Test
+    void aKeptPairThatDoesNotLaunchHasItsRivalsLaunched() {
+        run.invoke(
+                PLAN,
+                engine -> engine.launchFault =
+                        setup -> setup.maxNumSeqs() == 4 && Ceiling.batchedTokens(setup) > 16 ? Cause.BAD_FLAG : null);
+
+        assertThat(Tables.cells(run.rows("phase=sweep", "max_num_seqs=4", "selected=true"), "max_num_batched_tokens"))
+                .containsExactly("16");
+        assertThat(run.state().at("/screenings/0/reasons/0").stringValue()).contains("failed on its own (bad flag)");
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "engine.args.scheduler-cls=mine.Scheduler, a scheduler class of its own",
+        "'sweep.grid={max-num-batched-tokens: [16, 32]}', would save none"
+    })
+    void whereItCannotHelpItSaysWhy(String assignment, String reason) {
+        run.invoke(PLAN, assignment);
+
+        assertThat(run.engine.launches).noneMatch(setup -> Ceiling.isHooked(setup.args()));
+        assertThat(run.said).anyMatch(line -> line.contains(reason));
+    }
+}
