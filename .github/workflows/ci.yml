@@ -11,15 +11,14 @@ permissions:
 jobs:
   verify:
     runs-on: ubuntu-latest
-    timeout-minutes: 30
+    container:
+      image: debian:12
+      # Tests wait for processes to be gone, so someone must reap them.
+      options: --init
+    timeout-minutes: 40
     steps:
+      - run: |
+          apt-get update
+          apt-get install --yes --no-install-recommends g++ git maven npm openjdk-17-jdk-headless procps python3-venv
       - uses: actions/checkout@v4
-      - uses: actions/setup-java@v4
-        with:
-          distribution: temurin
-          java-version: 17
-          cache: maven
-      - uses: actions/setup-python@v5
-        with:
-          python-version: "3.12"
       - run: .ci/run

@@ -54,8 +54,8 @@ final class CompareCommand implements Callable<Integer> {
             return Exit.OK;
         }
         long regressions = comparison.regressions(share.get());
-        if (regressions == 0 && comparison.changes().isEmpty()) {
-            err.println("No figure could be compared, so nothing rules a regression out.");
+        if (regressions == 0 && !comparison.conclusive()) {
+            err.println("NEW is unfinished or no figure matches, so a regression is not ruled out.");
             return Exit.INCONCLUSIVE;
         }
         err.println(Units.count(regressions, "regression") + " beyond " + Units.percent(share.get()) + ".");

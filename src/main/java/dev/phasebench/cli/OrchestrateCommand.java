@@ -8,7 +8,6 @@ import dev.phasebench.phase.Campaign;
 import dev.phasebench.plan.Phase;
 import dev.phasebench.plan.Plan;
 import dev.phasebench.plan.PlanDocument;
-import dev.phasebench.plan.Shell;
 import dev.phasebench.report.Forecast;
 import dev.phasebench.report.RunState;
 import dev.phasebench.report.RunText;
@@ -145,9 +144,7 @@ final class OrchestrateCommand implements Callable<Integer> {
 
     private String howToGoOn(RunFolder folder) {
         return "interrupted, with every finished point stored. To go on, run the same command"
-                + (scopeOptions.areGiven() || siteOptions.areGiven()
-                        ? ""
-                        : ", or: bench orchestrate " + Shell.word(folder.root().toString()));
+                + (scopeOptions.areGiven() || siteOptions.areGiven() ? "" : ", or: " + folder.resumeCommand());
     }
 
     private Result forecast(Campaign campaign, PlanDocument document, RunFolder folder, Gpus gpus, HubAccess hub) {

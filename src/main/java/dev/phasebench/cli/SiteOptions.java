@@ -11,9 +11,12 @@ import dev.phasebench.plan.Setup;
 import dev.phasebench.plan.Shell;
 import dev.phasebench.report.Forecast;
 import dev.phasebench.result.Facts;
+import dev.phasebench.result.SurroundingsException;
 import dev.phasebench.rig.Gpus;
 import dev.phasebench.rig.Host;
+import dev.phasebench.rig.Programs;
 import dev.phasebench.rig.Slots;
+import dev.phasebench.run.Cluster;
 import dev.phasebench.run.Job;
 import dev.phasebench.run.Run;
 import dev.phasebench.run.Site;
@@ -104,8 +107,10 @@ final class SiteOptions {
         Errands errands = LocalEngines.errands(run.processMark(), document, stop, environment, run::say);
         if (!slurm) {
             if (!JobFiles.keys(folder).isEmpty()) {
-                run.say("warning: this run may still have Slurm jobs. Add --slurm to pick them up, or their"
-                        + " points may be measured twice");
+                throw new SurroundingsException(
+                        "this run may still have Slurm jobs. Add --slurm to pick them up, or cancel them with"
+                                + " `bench stop "
+                                + Shell.word(folder.root().toString()) + "`.");
             }
             Slots slots = Slots.of(gpus);
             if (slots.lanes(1) < gpus.ids().size()) {
@@ -132,6 +137,33 @@ final class SiteOptions {
                     + " vLLM back. Add cpus-per-gpu");
         }
         return new Site.Jobs(cluster, limit(), install);
+    }
+
+    /**
+     * Cancels the jobs that a killed submitter has left, and returns how many there were. Where there is no Slurm,
+     * there are none.
+     */
+    static int cancelJobs(RunFolder folder, Map<String, String> environment) {
+        List<String> keys = JobFiles.keys(folder);
+        List<String> ids = List.of();
+        if (!keys.isEmpty() && Programs.find("squeue", environment).isPresent()) {
+            PlanDocument document = PlanDocument.restore(folder.plan(), List.of(), environment);
+            var cluster = new Slurm(
+                    sbatch(document, folder, folder.identity().map(folder::mark).orElse("")),
+                    document.secrets(),
+                    environment);
+            try {
+                ids = cluster.jobs().stream()
+                        .filter(Cluster.Listed::isAlive)
+                        .map(Cluster.Listed::id)
+                        .toList();
+                cluster.cancel(ids);
+            } catch (Cluster.RefusedException e) {
+                throw new SurroundingsException("cannot cancel the run's jobs: " + e.getMessage() + ". Try again.", e);
+            }
+        }
+        keys.forEach(key -> new JobFiles(folder, key).delete());
+        return ids.size();
     }
 
     private static Sbatch sbatch(PlanDocument document, RunFolder folder, String mark) {

@@ -1,7 +1,7 @@
 package dev.phasebench.cli;
 
-import dev.phasebench.plan.Shell;
 import dev.phasebench.result.SurroundingsException;
+import dev.phasebench.result.Units;
 import dev.phasebench.store.RunFolder;
 import dev.phasebench.store.RunLock;
 import java.nio.file.Path;
@@ -33,7 +33,14 @@ final class StopCommand implements Callable<Integer> {
         Optional<RunLock.Holder> holder = RunLock.holder(folder);
         if (holder.isEmpty()) {
             folder.requireRun();
-            spec.commandLine().getErr().println(run + " is not running.");
+            int jobs = SiteOptions.cancelJobs(folder, System.getenv());
+            spec.commandLine()
+                    .getErr()
+                    .println(
+                            jobs == 0
+                                    ? run + " is not running."
+                                    : "Cancelled " + Units.count(jobs, "Slurm job") + ". To go on: "
+                                            + folder.resumeCommand());
             return Exit.OK;
         }
         long pid = holder.get().pid();
@@ -53,7 +60,7 @@ final class StopCommand implements Callable<Integer> {
                         + " is still stopping. Run this again to end it at once; no finished point is lost.");
             }
         }
-        spec.commandLine().getErr().println("Stopped. To go on: bench orchestrate " + Shell.word(run.toString()));
+        spec.commandLine().getErr().println("Stopped. To go on: " + folder.resumeCommand());
         return Exit.OK;
     }
 }

@@ -21,6 +21,7 @@ import org.jspecify.annotations.Nullable;
  * What changed between two sides. It is what {@code --json} prints, and docs/report.md describes it.
  *
  * @param overall each target's throughput across its points
+ * @param conclusive whether any figure was compared, and NEW does not lack one for being unfinished
  * @param turns the points that failed on one side only
  */
 public record Comparison(
@@ -28,6 +29,7 @@ public record Comparison(
         List<String> notes,
         List<Difference> differences,
         int matched,
+        boolean conclusive,
         List<Shift> overall,
         List<Shift> changes,
         List<Turn> turns,
@@ -91,6 +93,7 @@ public record Comparison(
                         .toList(),
                 pairs.stream().flatMap(Comparison::differences).distinct().toList(),
                 pairs.size(),
+                !changes.isEmpty() && !(after.unfinished && !matching.onlyOld().isEmpty()),
                 byTarget.keySet().stream()
                         .flatMap(target -> overall(target, changes, byTarget.size()).stream())
                         .toList(),

@@ -4,6 +4,8 @@ import static java.util.stream.Collectors.joining;
 
 import dev.phasebench.plan.Setup;
 import dev.phasebench.stats.Estimate;
+import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
@@ -41,6 +43,28 @@ record Entry(
             settings.putAll(setup.env());
         }
         return settings;
+    }
+
+    /** Of repeats that have no intervals of their own. It has failed if any has. */
+    static Entry meanOf(List<Entry> repeats) {
+        Entry first = repeats.get(0);
+        var figures = new LinkedHashMap<>(first.figures);
+        figures.replaceAll((name, own) -> Estimate.of(repeats.stream()
+                .flatMap(repeat -> Stream.ofNullable(repeat.figures.get(name)))
+                .mapToDouble(Estimate::mean)
+                .toArray()));
+        return new Entry(
+                first.target,
+                first.modelId,
+                first.setup,
+                first.axes,
+                first.load,
+                repeats.stream()
+                        .flatMap(repeat -> Stream.ofNullable(repeat.failure))
+                        .findFirst()
+                        .orElse(null),
+                figures,
+                first.circumstances);
     }
 
     /** Whether it had the same load as the other, and the same values on every axis of either grid. */

@@ -11,6 +11,7 @@ import dev.phasebench.plan.Setup;
 import dev.phasebench.plan.Target;
 import dev.phasebench.plan.Workload;
 import dev.phasebench.report.Row;
+import dev.phasebench.report.RunState;
 import dev.phasebench.report.RunText;
 import dev.phasebench.report.RunView;
 import dev.phasebench.result.Figures;
@@ -58,7 +59,10 @@ final class RunEntries {
             notes.add(ServeFiles.WHOLE_RUN.formatted("`bench load`"));
         }
         var reader = new RunEntries(run);
-        return new Side(rows.values().stream().map(reader::entry).toList(), notes);
+        return new Side(
+                rows.values().stream().map(reader::entry).toList(),
+                notes,
+                run.state().pointsLeft() > 0 || run.state().failures().stream().anyMatch(RunState.Trouble::blocked));
     }
 
     private Entry entry(Row row) {

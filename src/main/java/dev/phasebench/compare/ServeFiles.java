@@ -31,8 +31,7 @@ import tools.jackson.databind.node.ObjectNode;
 /** Reads what {@code vllm bench serve --save-result} writes: one result, or with {@code --append-result} several. */
 final class ServeFiles {
     static final String WHOLE_RUN =
-            "The figures of %s are of a whole run, ramp-up and drain included. They are not steady-state"
-                    + " ones, and have no intervals.";
+            "The figures of %s are of a whole run, ramp-up and drain included." + " They are not steady-state ones.";
 
     /** With {@code --save-detailed} a file holds every token's time, which is passed over. */
     private static final long MAX_BYTES = 1L << 30;
@@ -59,11 +58,24 @@ final class ServeFiles {
                 throw new PlanException(path
                         + " holds neither a run nor a result of `vllm bench serve --save-result`. Check the path.");
             }
-            return new Side(entries, List.of(WHOLE_RUN.formatted("`vllm bench serve`")));
+            return new Side(merged(entries), List.of(WHOLE_RUN.formatted("`vllm bench serve`")), false);
         } catch (IOException e) {
             throw new PlanException(
                     "cannot read " + path + ": " + Store.reason(e) + ". Give a run folder, or a result file.");
         }
+    }
+
+    /** Results of one load are its repeats, which give it an interval. */
+    private static List<Entry> merged(List<Entry> entries) {
+        var repeats = new LinkedHashMap<Entry, List<Entry>>();
+        for (Entry entry : entries) {
+            Entry first = repeats.keySet().stream()
+                    .filter(other -> other.target().equals(entry.target()) && other.isLike(entry))
+                    .findFirst()
+                    .orElse(entry);
+            repeats.computeIfAbsent(first, unused -> new ArrayList<>()).add(entry);
+        }
+        return repeats.values().stream().map(Entry::meanOf).toList();
     }
 
     private static List<JsonNode> results(Path file) throws IOException {

@@ -17,7 +17,11 @@ public final class Side {
     final List<Entry> entries;
     final List<String> notes;
 
-    Side(List<Entry> entries, List<String> notes) {
+    /** Whether it is a run that has points left. */
+    final boolean unfinished;
+
+    Side(List<Entry> entries, List<String> notes, boolean unfinished) {
+        this.unfinished = unfinished;
         this.entries = entries;
         this.notes = notes;
     }

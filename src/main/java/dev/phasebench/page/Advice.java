@@ -113,7 +113,10 @@ public record Advice(
         long variants = requireNonNull(standing.winner()).candidates().size();
         lines.add(
                 ties.containsKey(Choice.Kind.WINNER)
-                        ? "Tied with " + ties.get(Choice.Kind.WINNER) + "."
+                        ? "Tied with " + ties.get(Choice.Kind.WINNER)
+                                + (standing.model().loads().slo().hasLimits()
+                                        ? "."
+                                        : ", once p99 latency and its noise are weighed in.")
                         : variants == 1
                                 ? "No other variant was in the running."
                                 : "Ahead of every other variant by more than the noise.");

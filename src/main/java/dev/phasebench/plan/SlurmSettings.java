@@ -42,6 +42,10 @@ public record SlurmSettings(Map<String, String> args, Duration poll) {
                         "expected the long name of an option of sbatch, other than those that bench needs for itself: "
                                 + String.join(", ", OURS));
             }
+            if (name.equals("requeue")
+                    && field.text().filter("false"::equalsIgnoreCase).isPresent()) {
+                args.put("no-requeue", "");
+            }
             field.text().filter(text -> !text.equalsIgnoreCase("false")).ifPresent(text -> {
                 if (Secrets.holdsPlaceholder(text) || text.chars().anyMatch(Character::isISOControl)) {
                     field.reject(

@@ -6,7 +6,6 @@ import dev.phasebench.phase.Campaign;
 import dev.phasebench.phase.Choice;
 import dev.phasebench.plan.Phase;
 import dev.phasebench.plan.ServerArgs;
-import dev.phasebench.plan.Shell;
 import dev.phasebench.plan.Target;
 import dev.phasebench.result.Figures;
 import dev.phasebench.result.Outcome;
@@ -78,9 +77,7 @@ public final class RunText {
         boolean finished = state.pointsLeft() == 0 && state.failures().stream().noneMatch(RunState.Trouble::blocked);
         String activity = Boolean.TRUE.equals(state.running())
                 ? "running"
-                : finished
-                        ? "finished"
-                        : "not running; `bench orchestrate " + Shell.word(folder.toString()) + "` goes on";
+                : finished ? "finished" : "not running; `" + new RunFolder(folder).resumeCommand() + "` goes on";
         return paragraphs(List.of(
                 List.of(state.name() + ": " + activity),
                 table.lines(),

@@ -71,7 +71,8 @@ public final class TimeLeft {
         return all.subList(Math.max(0, all.size() - RECENT), all.size());
     }
 
-    static Duration of(Campaign campaign, double lanes) {
+    /** With so many at once. */
+    public static Duration of(Campaign campaign, double lanes) {
         List<Attempt> recent = recent(campaign);
         Scope scope = campaign.scope();
         double seconds = 0;

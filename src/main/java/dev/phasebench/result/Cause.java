@@ -64,6 +64,16 @@ public enum Cause {
         return liesInSurroundings() || this == GATED_MODEL || this == MODEL_NOT_FOUND || this == TOO_FEW_GPUS;
     }
 
+    /** Whether the same launch may well work on other GPUs. */
+    public boolean liesInTheGpu() {
+        return this == GPU_OCCUPIED || this == NO_DEVICE;
+    }
+
+    /** Whether it may be the point's doing, or chance, or the hardware's. */
+    public boolean isUncertain() {
+        return nature == Nature.UNCERTAIN;
+    }
+
     public boolean isLackOfMemory() {
         return this == OUT_OF_MEMORY || this == KV_CACHE_TOO_SMALL;
     }

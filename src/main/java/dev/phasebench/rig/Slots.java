@@ -1,11 +1,14 @@
 package dev.phasebench.rig;
 
+import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.toSet;
 
 import java.util.ArrayList;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.IntStream;
@@ -18,10 +21,14 @@ import java.util.stream.Stream;
  * NVLink if any such set has it.
  */
 public final class Slots {
+    private static final int MAX_STRIKES = 2;
+
     private final Gpus gpus;
     private final Topology topology;
     private final Set<Integer> taken = new HashSet<>();
     private final Set<Integer> distrusted = new HashSet<>();
+    private final Map<Object, List<Integer>> failedOn = new HashMap<>();
+    private final Map<Integer, Integer> strikes = new HashMap<>();
 
     Slots(Gpus gpus, Topology topology) {
         this.gpus = gpus;
@@ -37,15 +44,24 @@ public final class Slots {
                         : Topology.parse("", ""));
     }
 
-    /** Empty if it must wait. A launch that wants more than there are gets them all, and is refused later. */
-    public Optional<Gpus> take(int count) {
-        Optional<List<Integer>> places = find(count, taken);
+    /**
+     * Empty if it must wait. A set-up gets other GPUs than it last failed on, if there are any. One that wants more
+     * than there are gets them all, and is refused later.
+     */
+    public Optional<Gpus> take(int count, Object setup) {
+        Set<Integer> avoided = Stream.concat(distrusted.stream(), failedOn.getOrDefault(setup, List.of()).stream())
+                .collect(toSet());
+        return takeAvoiding(count, nearest(Math.min(count, size()), avoided).isPresent() ? avoided : distrusted);
+    }
+
+    private Optional<Gpus> takeAvoiding(int count, Set<Integer> avoided) {
+        Optional<List<Integer>> places = find(count, taken, avoided);
         places.ifPresent(taken::addAll);
         return places.map(gpus::at);
     }
 
     public boolean canTake(int count) {
-        return find(count, taken).isPresent();
+        return find(count, taken, distrusted).isPresent();
     }
 
     public void giveBack(Gpus held) {
@@ -60,6 +76,26 @@ public final class Slots {
         distrusted.addAll(places(held));
     }
 
+    /** Whether a launch of that size can do without any that is distrusted. */
+    public boolean hasTrusted(int count) {
+        return nearest(Math.min(count, size()), distrusted).isPresent();
+    }
+
+    /** The set-up has failed on them, in a way that may be its fault or theirs. */
+    public void suspect(Object setup, Gpus held) {
+        failedOn.put(setup, places(held));
+    }
+
+    /** The set-up works on them. That counts against any others on which it failed, and twice in a row is no chance. */
+    public void clear(Object setup, Gpus held) {
+        List<Integer> suspects = requireNonNullElse(failedOn.remove(setup), List.of());
+        suspects.forEach(place -> strikes.merge(place, 1, Integer::sum));
+        places(held).forEach(strikes::remove);
+        suspects.stream()
+                .filter(place -> strikes.getOrDefault(place, 0) >= MAX_STRIKES)
+                .forEach(distrusted::add);
+    }
+
     /** Their part of all the run's GPUs. */
     public double shareOf(Gpus held) {
         return (double) places(held).size() / size();
@@ -69,15 +105,15 @@ public final class Slots {
     public int lanes(int count) {
         var used = new HashSet<Integer>();
         int lanes = 0;
-        while (find(count, used).filter(used::addAll).isPresent()) {
+        while (find(count, used, distrusted).filter(used::addAll).isPresent()) {
             lanes++;
         }
         return lanes;
     }
 
-    private Optional<List<Integer>> find(int wanted, Set<Integer> busy) {
+    private Optional<List<Integer>> find(int wanted, Set<Integer> busy, Set<Integer> unwanted) {
         int count = Math.min(wanted, size());
-        Set<Integer> avoided = nearest(count, distrusted).isPresent() ? distrusted : Set.of();
+        Set<Integer> avoided = nearest(count, unwanted).isPresent() ? unwanted : Set.of();
         boolean linked = nearest(count, avoided).filter(this::isLinked).isPresent();
         return nearest(count, Stream.concat(avoided.stream(), busy.stream()).collect(toSet()))
                 .filter(set -> !linked || isLinked(set));

@@ -19,7 +19,7 @@ public interface Cluster {
 
     /** A job of this run. {@code words} are the scheduler's own for its state. */
     record Listed(String id, String key, State state, String words) {
-        boolean isAlive() {
+        public boolean isAlive() {
             return state != State.ENDED && state != State.PREEMPTED;
         }
     }

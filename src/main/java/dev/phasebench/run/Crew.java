@@ -5,6 +5,8 @@ import dev.phasebench.plan.Setup;
 import dev.phasebench.result.Cause;
 import dev.phasebench.result.Failure;
 import dev.phasebench.result.Launch;
+import dev.phasebench.result.Measurement;
+import dev.phasebench.result.Warning;
 import dev.phasebench.rig.Gpus;
 import dev.phasebench.rig.Slots;
 import java.util.ArrayList;
@@ -66,7 +68,7 @@ final class Crew {
     }
 
     /** Whether the points that wait for the set-up's servers would outlast a further launch by as much again. */
-    boolean needsSpare(Setup setup, double backlogS) {
+    boolean needsSpare(Setup setup, int waiting, double pointS) {
         List<Member> servers = serving(setup).toList();
         OptionalDouble launchS = servers.stream()
                 .flatMap(member -> Stream.ofNullable(member.startupS))
@@ -74,7 +76,11 @@ final class Crew {
                 .max();
         return !failedAsSpare.contains(setup)
                 && launchS.isPresent()
-                && backlogS / servers.size() > 2 * launchS.getAsDouble();
+                && waiting
+                        > servers.stream()
+                                .filter(member -> member.inHand == null)
+                                .count()
+                && waiting * pointS / servers.size() > 2 * launchS.getAsDouble();
     }
 
     boolean isInHand(Cell cell) {
@@ -189,13 +195,26 @@ final class Crew {
 
         @Override
         public boolean blames(Failure failure) {
-            if (failure.cause() == Cause.GPU_OCCUPIED || failure.cause() == Cause.NO_DEVICE) {
-                slots.distrust(gpus);
-            }
+            measured(Measurement.of(failure));
             if (spare) {
                 failedAsSpare.add(first.launched());
             }
-            return !spare;
+            return !spare
+                    && !(failure.cause().liesInTheGpu()
+                            && slots.hasTrusted(first.launched().gpuCount()));
+        }
+
+        @Override
+        public void measured(Measurement measurement) {
+            Optional<Cause> cause = Optional.ofNullable(measurement.failure()).map(Failure::cause);
+            if (measurement.warns(Warning.Kind.GPU_OCCUPIED)
+                    || cause.filter(Cause::liesInTheGpu).isPresent()) {
+                slots.distrust(gpus);
+            } else if (cause.isEmpty()) {
+                slots.clear(first.launched(), gpus);
+            } else if (cause.get().isUncertain()) {
+                slots.suspect(first.launched(), gpus);
+            }
         }
     }
 }

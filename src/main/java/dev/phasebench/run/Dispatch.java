@@ -24,7 +24,7 @@ record Dispatch(
     enum Ending {
         DONE,
         INTERRUPTED,
-        /** Its node has another GPU than the run. */
+        /** Its node has another GPU than the run, or none that works. */
         WRONG_GPU,
         /** The engine is not the run's, so no other job would do better. */
         WRONG_ENGINE,

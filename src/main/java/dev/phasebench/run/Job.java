@@ -52,6 +52,9 @@ public final class Job {
     private Dispatch.@Nullable Ending ending;
     private @Nullable String trouble;
 
+    /** Why this node will not do, once that has shown. */
+    private @Nullable String unfit;
+
     /** Which job of the scheduler's this is, and on which node. */
     public record Place(String jobId, String node) {}
 
@@ -93,10 +96,11 @@ public final class Job {
         Future<?> ticks =
                 ticker.scheduleWithFixedDelay(this::dispatch, 0, DISPATCH_PERIOD.toMillis(), TimeUnit.MILLISECONDS);
         try {
-            if (accepts(enoughOf(gpuModels, document.plan()))) {
+            accept(enoughOf(gpuModels, document.plan()));
+            if (unfit == null) {
                 shop.baton().holding(() -> measure(engines));
-                end(Dispatch.Ending.DONE, null);
             }
+            end(unfit == null ? Dispatch.Ending.DONE : Dispatch.Ending.WRONG_GPU, unfit);
         } catch (StopSignal.StoppedException e) {
             end(Dispatch.Ending.INTERRUPTED, null);
             throw e;
@@ -111,18 +115,15 @@ public final class Job {
         }
     }
 
-    private boolean accepts(List<String> gpus) {
+    private void accept(List<String> gpus) {
         Facts facts = shop.ledger().facts();
-        if (!order.choosesGpu() && !gpus.equals(facts.gpus())) {
-            end(
-                    Dispatch.Ending.WRONG_GPU,
-                    place.node() + " has " + FactCheck.describe(gpus) + ", and the run's GPU is "
-                            + FactCheck.describe(facts.gpus()));
-            return false;
+        if (order.choosesGpu() || gpus.equals(facts.gpus())) {
+            shop.ledger().assume(facts.withGpus(gpus));
+            tellOf(Facts.NONE.withGpus(gpus));
+        } else {
+            unfit = place.node() + " has the GPU " + FactCheck.describe(gpus) + ", and the run's is "
+                    + FactCheck.describe(facts.gpus());
         }
-        shop.ledger().assume(facts.withGpus(gpus));
-        tellOf(Facts.NONE.withGpus(gpus));
-        return true;
     }
 
     private void measure(Engines engines) {
@@ -137,7 +138,7 @@ public final class Job {
         Engine engine = engines.provide(setup, order.install(), shop.newLog(next.get()), shop.narrator()::say);
         var post = new Post(setup);
         try {
-            for (; next.isPresent(); next = wanted()) {
+            for (; next.isPresent() && unfit == null; next = wanted()) {
                 shop.checkpoint();
                 new Worker(shop, engine, post, RunListener.NONE)
                         .work(next.get(), next.get().target().options().withEnv(order.env()), "");
@@ -248,7 +249,10 @@ public final class Job {
 
         @Override
         public boolean blames(Failure failure) {
-            return true;
+            if (failure.cause().liesInTheGpu()) {
+                unfit = place.node() + " gave " + failure.describe();
+            }
+            return unfit == null;
         }
     }
 }

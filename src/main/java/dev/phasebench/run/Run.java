@@ -24,6 +24,7 @@ import dev.phasebench.result.RunIdentity;
 import dev.phasebench.result.SurroundingsException;
 import dev.phasebench.result.Units;
 import dev.phasebench.rig.Host;
+import dev.phasebench.store.JobFiles;
 import dev.phasebench.store.RunFolder;
 import dev.phasebench.store.Store;
 import java.nio.file.Files;
@@ -204,7 +205,8 @@ public final class Run implements AutoCloseable {
                 .forEach(narrator::say);
         narrator.dashboard.count(campaign, TimeLeft.of(campaign));
         weights.cleanUp();
-        if (!enginesNeeded().isEmpty()) {
+        if (!enginesNeeded().isEmpty()
+                || (site instanceof Site.Jobs && !JobFiles.keys(store.folder()).isEmpty())) {
             store.holdReserve();
             Consumer<Set<String>> modelsAtWork = models -> concludeAllBut(models, listener);
             try {

@@ -84,12 +84,15 @@ final class Runner {
             shop.checkpoint();
             if (!weights.isSettled(cell)) {
                 fetch(cell);
-                return false;
-            }
-            if (weights.putOff(cell, shop)) {
+                // One launch at a time keeps the plan's order, and measures beside no download.
+                if (machine.limit() == 1 || machine.slots().lanes(1) == 1) {
+                    return false;
+                }
+            } else if (weights.putOff(cell, shop)) {
                 return true;
+            } else {
+                launch(cell);
             }
-            launch(cell);
         }
         return false;
     }
@@ -104,16 +107,15 @@ final class Runner {
                 .collect(groupingBy(Cell::setup, LinkedHashMap::new, Collectors.toList()))
                 .forEach((setup, cells) -> {
                     Cell first = cells.get(0);
-                    double backlogS = cells.size()
-                            * TimeLeft.pointSeconds(
-                                    shop.campaign(),
-                                    Phase.MATRIX,
-                                    shop.campaign()
-                                            .standing(first.target().model())
-                                            .model()
-                                            .loads());
+                    double pointS = TimeLeft.pointSeconds(
+                            shop.campaign(),
+                            Phase.MATRIX,
+                            shop.campaign()
+                                    .standing(first.target().model())
+                                    .model()
+                                    .loads());
                     boolean launched = true;
-                    while (launched && crew.needsSpare(setup, backlogS)) {
+                    while (launched && crew.needsSpare(setup, cells.size(), pointS)) {
                         launched = launch(first);
                     }
                 });
@@ -133,7 +135,7 @@ final class Runner {
     /** Returns false if it has to wait. */
     private boolean launch(Cell cell) {
         Optional<Gpus> taken = crew.size() < machine.limit()
-                ? machine.slots().take(cell.setup().gpuCount())
+                ? machine.slots().take(cell.setup().gpuCount(), cell.launched())
                 : Optional.empty();
         if (taken.isEmpty()) {
             crew.makeRoom();

@@ -73,14 +73,14 @@ record Shop(
                 reading.measurement(),
                 launch.ready() ? neighbours : null);
         ledger.add(attempt, reading.trace());
-        return tell(attempt, before, say);
+        return tell(attempt, before, TimeLeft.of(campaign()), say);
     }
 
     /** Tells of an attempt that the ledger has just got, and returns whether its point is still wanted. */
-    boolean tell(Attempt attempt, Campaign before, Consumer<String> say) {
+    boolean tell(Attempt attempt, Campaign before, Duration left, Consumer<String> say) {
         boolean wanted =
                 campaign().wanted().stream().anyMatch(cell -> cell.point().equals(attempt.point()));
-        Duration left = TimeLeft.of(campaign());
+
         narrator.dashboard.count(campaign(), left);
         say.accept("-> " + narrator.result(attempt, wanted)
                 + (left.isZero() || attempt.failure().isPresent() ? "" : "; about " + Units.duration(left) + " left"));

@@ -10,6 +10,7 @@ import dev.phasebench.phase.Cell;
 import dev.phasebench.phase.Scope;
 import dev.phasebench.plan.Target;
 import dev.phasebench.report.SetupText;
+import dev.phasebench.report.TimeLeft;
 import dev.phasebench.result.Attempt;
 import dev.phasebench.result.Cause;
 import dev.phasebench.result.Facts;
@@ -21,6 +22,7 @@ import dev.phasebench.store.LogExcerpt;
 import dev.phasebench.store.RunFolder;
 import java.time.Duration;
 import java.util.Collections;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -41,6 +43,9 @@ final class Submitter {
     /** So many jobs in a row that store nothing put their set-up off. */
     private static final int MAX_BARREN_JOBS = 3;
 
+    /** If more are unfit, the plan asks for the wrong ones. */
+    private static final int MAX_AVOIDED_NODES = 16;
+
     private final Shop shop;
     private final Site.Jobs site;
     private final Weights weights;
@@ -53,7 +58,7 @@ final class Submitter {
 
     private final Map<String, Integer> barrenJobs = new HashMap<>();
     private final Map<String, String> avoidedNodes = new TreeMap<>();
-    private boolean gpuFound;
+    private boolean engineSeen;
 
     Submitter(Shop shop, Site.Jobs site, Weights weights, Consumer<Set<String>> modelsAtWork) {
         this.shop = shop;
@@ -145,22 +150,29 @@ final class Submitter {
         if (!found.gpus().equals(shop.ledger().facts().gpus()) && choosesGpu()) {
             shop.ledger().adopt(shop.ledger().facts().withGpus(shop.factCheck().checkGpus(found.gpus())));
         }
-        gpuFound = true;
         cellOf(job)
-                .map(Cell::setup)
-                .ifPresent(setup ->
-                        found.engine(setup).ifPresent(engine -> shop.factCheck().confirm(setup, engine)));
+                .ifPresent(cell -> found.engine(cell.setup()).ifPresent(engine -> {
+                    boolean wasFirst = !shop.factCheck().knows(cell.setup());
+                    shop.factCheck().confirm(cell.setup(), engine);
+                    engineSeen = true;
+                    if (wasFirst) {
+                        // If it is requeued, it is no longer free to choose.
+                        job.files.writeOrder(shop.store(), order(cell));
+                    }
+                }));
     }
 
+    /** A node on which no server has come up may be a broken one. */
     private boolean choosesGpu() {
-        Facts facts = shop.ledger().facts();
-        return !gpuFound
+        return !engineSeen
                 && (shop.factCheck().mayRemeasure()
-                        || (facts.gpus().isEmpty() && facts.engines().isEmpty()));
+                        || shop.ledger().facts().engines().isEmpty());
     }
 
     private void collectResults() {
         List<Attempt> known = shop.campaign().results().attempts();
+        long running =
+                queue.entries().stream().filter(job -> job.dispatch != null).count();
         Set<String> told = known.stream().map(Attempt::id).collect(toSet());
         for (Attempt attempt : shop.store().folder().read(known).attempts()) {
             if (told.add(attempt.id())) {
@@ -173,7 +185,10 @@ final class Submitter {
                                 cell.phase() == attempt.phase() && cell.point().equals(attempt.point()))
                         .findFirst()
                         .ifPresent(cell -> shop.tell(
-                                attempt, before, text -> say(cell, before, Narrator.load(cell) + " " + text)));
+                                attempt,
+                                before,
+                                TimeLeft.of(shop.campaign(), Math.max(1.0, (double) running)),
+                                text -> say(cell, before, Narrator.load(cell) + " " + text)));
             }
         }
     }
@@ -193,6 +208,7 @@ final class Submitter {
             throw new SurroundingsException(why);
         }
         boolean newlyAvoided = ending == Dispatch.Ending.WRONG_GPU
+                && avoidedNodes.size() < MAX_AVOIDED_NODES
                 && avoidedNodes.put(requireNonNull(dispatch).node(), why) == null;
         if (job.gaveResults) {
             barrenJobs.remove(key);
@@ -208,7 +224,8 @@ final class Submitter {
                     left,
                     log,
                     MAX_BARREN_JOBS + " jobs in a row stored nothing. The last: " + why,
-                    "Check slurm.args for time and memory, and that the nodes see bench, the engine and the run.");
+                    "Check slurm.args for GPU type, time and memory, and that the nodes see bench, the engine"
+                            + " and the run.");
         }
     }
 
@@ -216,7 +233,10 @@ final class Submitter {
      * Until a job has told an engine's version and the GPU, a second could measure on others. So the first goes alone.
      */
     private void submit(Map<String, Cell> wanted) {
-        for (var entry : wanted.entrySet()) {
+        // A download holds this thread up, so whatever needs none goes first.
+        for (var entry : wanted.entrySet().stream()
+                .sorted(Comparator.comparing(each -> !weights.isSettled(each.getValue())))
+                .toList()) {
             Cell cell = entry.getValue();
             if (!queue.isInTouch() || queue.entries().size() >= site.limit()) {
                 return;
@@ -247,9 +267,9 @@ final class Submitter {
                         .anyMatch(other -> other.point().equals(cell.point()));
     }
 
-    private void submit(String key, Cell cell) {
+    private Order order(Cell cell) {
         Scope scope = shop.campaign().scope();
-        var order = new Order(
+        return new Order(
                 scope.phases(),
                 shop.campaign().plan().targets().stream()
                         .filter(scope::includes)
@@ -265,9 +285,12 @@ final class Submitter {
                 choosesGpu(),
                 site.install(),
                 weights.hold(cell).env());
+    }
+
+    private void submit(String key, Cell cell) {
         cells.put(key, cell);
         try {
-            queue.submit(key, cell.setup().gpuCount(), order, avoidedNodes.keySet())
+            queue.submit(key, cell.setup().gpuCount(), order(cell), avoidedNodes.keySet())
                     .ifPresent(
                             id -> say(cell, shop.campaign(), "submitted " + SetupText.launch(cell) + " as job " + id));
         } catch (Cluster.RefusedException e) {

@@ -40,8 +40,14 @@ final class Worker {
         /** Its part of the GPUs that the time is counted for. */
         double share();
 
-        /** Hears of a launch that failed, and returns whether that counts against its set-up. */
+        /**
+         * Hears of a launch that failed, and returns whether that counts against its set-up. If not, the post sees to
+         * it that this is no loop.
+         */
         boolean blames(Failure failure);
+
+        /** Hears what came of a point. */
+        default void measured(Measurement measurement) {}
     }
 
     private final Shop shop;
@@ -110,8 +116,7 @@ final class Worker {
                     refusal);
         }
         if (!post.blames(refusal.failure())) {
-            say.accept("did not start, so its points stay with the server that is up. " + refusal.getMessage()
-                    + " Log: " + log);
+            say.accept("did not start here, so its points go elsewhere. " + refusal.getMessage() + " Log: " + log);
             return;
         }
         if (!first.isScreened()) {
@@ -155,6 +160,7 @@ final class Worker {
         } finally {
             listener.measuring(false);
         }
+        post.measured(reading.measurement());
         shop.record(cell, server.launch(), startedAt, reading, post.neighbours(), say);
     }
 

@@ -27,8 +27,9 @@ public final class Slurm implements Cluster {
 
     private static final Duration PATIENCE = Duration.ofMinutes(2);
     private static final Pattern JOB_ID = Pattern.compile("(?m)^(\\d+)(;\\S+)?$");
-    private static final Pattern PASSING = Pattern.compile(
-            "(?i)timed out|unable to contact|temporarily|try again|MaxSubmit|zero bytes|connection|standby");
+    private static final Pattern PASSING =
+            Pattern.compile("(?i)timed out on|unable to contact|temporarily un|MaxSubmitJob|zero bytes were"
+                    + "|connection (failure|refused)|standby mode");
     private static final Pattern ENDED =
             Pattern.compile("COMPLETED|FAILED|CANCELLED|TIMEOUT|OUT_OF_MEMORY|DEADLINE|BOOT_FAIL|NODE_FAIL|REVOKED");
     private static final Pattern HELD =
@@ -101,7 +102,9 @@ public final class Slurm implements Cluster {
 
     @Override
     public void cancel(Collection<String> ids) throws RefusedException {
-        run(Stream.concat(Stream.of("scancel", "--quiet"), ids.stream()).toList());
+        if (!ids.isEmpty()) {
+            run(Stream.concat(Stream.of("scancel", "--quiet"), ids.stream()).toList());
+        }
     }
 
     @Override

@@ -4,6 +4,7 @@ import static java.util.stream.Collectors.toMap;
 
 import dev.phasebench.plan.Phase;
 import dev.phasebench.plan.PlanException;
+import dev.phasebench.plan.Shell;
 import dev.phasebench.plan.StoredPlan;
 import dev.phasebench.plan.Target;
 import dev.phasebench.result.Attempt;
@@ -89,6 +90,12 @@ public record RunFolder(Path root) {
         } catch (IOException e) {
             throw new SurroundingsException("cannot find " + root + ": " + Store.reason(e) + ".", e);
         }
+    }
+
+    /** The command that resumes it where it last ran. */
+    public String resumeCommand() {
+        return "bench orchestrate " + Shell.word(root.toString())
+                + (Files.isDirectory(root.resolve(JobFiles.FOLDER)) ? " --slurm" : "");
     }
 
     /** The time of all invocations. */

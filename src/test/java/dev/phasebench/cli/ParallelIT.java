@@ -64,6 +64,21 @@ class ParallelIT {
 
     @Test
     @Tag("slow")
+    void aBadGpuFailsNoPointAndAMatrixIsSharedAmongTheOthers() throws IOException {
+        box.script("engine", "[ \"$CUDA_VISIBLE_DEVICES\" = 0 ] && exit 1; exec SIMULATE \"$@\"");
+
+        var run = box.orchestrate(PLAN, "--set=sweep.grid={max-num-seqs: 2}", "--set=matrix.output_tokens=[4, 5, 6, 7]")
+                .exits(0);
+
+        assertThat(run.err()).containsSubsequence("on GPU 0", "will try again", "on GPU 1", "ready after", "launching");
+        assertThat(box.rows("status=ok")).hasSize(4);
+        assertThat(box.attempts())
+                .filteredOn(attempt -> attempt.figures().isPresent())
+                .hasSize(4);
+    }
+
+    @Test
+    @Tag("slow")
     void parallelOneTurnsItOff() throws IOException {
         box.environment.put("TOGETHER", "1");
 

@@ -114,6 +114,19 @@ class SlurmIT {
                 .contains("PUT OFF", "invalid partition");
     }
 
+    @Test
+    void theJobsOfAKilledSubmitterKeepALocalRunOutUntilStopCancelsThem() throws IOException {
+        box.write("hold", "");
+        var run = box.orchestrate(PLAN, "--slurm");
+        jobOfLaunch(1);
+        run.signal("KILL").exits(137);
+
+        assertThat(box.orchestrate(PLAN).exits(3).err()).contains("Add --slurm");
+        assertThat(box.bench("stop", "run").exits(0).err()).contains("1 Slurm job", "run --slurm");
+        await().atMost(Sandbox.PATIENCE)
+                .untilAsserted(() -> assertThat(slurm.jobs("cancelled")).containsExactly("1"));
+    }
+
     private List<String> launches() throws IOException {
         return Files.readAllLines(box.path("launches"));
     }

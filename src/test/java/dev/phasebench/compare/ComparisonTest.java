@@ -133,6 +133,18 @@ class ComparisonTest {
                 .containsOnly("batched=2048 seqs=8 conc=8 in=64 out=32");
     }
 
+    @Test
+    void repeatsOfOneLoadAreOnePointWithAnInterval() throws IOException {
+        Side side = Side.read(
+                Files.writeString(home.resolve("all.json"), RESULT.formatted(960) + RESULT.formatted(1040)),
+                warning -> {});
+
+        assertThat(Comparison.of(side, side).changes())
+                .first()
+                .extracting(Comparison.Shift::before, Comparison.Shift::verdict)
+                .containsExactly(1000.0, Verdict.WITHIN_NOISE);
+    }
+
     @ParameterizedTest
     @ValueSource(strings = {"", "{}", "{\"completed\": 1", "models: [m]"})
     void aFileThatIsNoResultIsRefusedByName(String text) throws IOException {

@@ -29,9 +29,9 @@ class SlotsTest {
         var slots = new Slots(gpus("A", "A", "A", "A"), PAIRS);
 
         assertThat(Stream.of(1, 1, 2)
-                        .map(count -> slots.take(count).orElseThrow().ids()))
+                        .map(count -> slots.take(count, "").orElseThrow().ids()))
                 .containsExactly(List.of("0"), List.of("2"), List.of("1", "3"));
-        assertThat(slots.take(1)).isEmpty();
+        assertThat(slots.take(1, "")).isEmpty();
         assertThat(slots.lanes(2)).isEqualTo(2);
     }
 
@@ -39,13 +39,13 @@ class SlotsTest {
     void aLaunchWaitsForALinkedPairRatherThanTakeASlowerOne() {
         var slots = new Slots(gpus("A", "A", "A", "A"), PAIRS);
         List<Gpus> held =
-                Stream.generate(() -> slots.take(1).orElseThrow()).limit(4).toList();
+                Stream.generate(() -> slots.take(1, "").orElseThrow()).limit(4).toList();
 
         slots.giveBack(held.get(0));
         slots.giveBack(held.get(2));
-        assertThat(slots.take(2)).isEmpty();
+        assertThat(slots.take(2, "")).isEmpty();
         slots.giveBack(held.get(1));
-        assertThat(slots.take(2).map(Gpus::ids)).contains(List.of("0", "2"));
+        assertThat(slots.take(2, "").map(Gpus::ids)).contains(List.of("0", "2"));
     }
 
     @Test
@@ -54,20 +54,37 @@ class SlotsTest {
         slots.distrust(gpus("A"));
 
         assertThat(Stream.of(1, 1, 1)
-                        .flatMap(count -> slots.take(count).stream())
+                        .flatMap(count -> slots.take(count, "").stream())
                         .map(Gpus::ids))
                 .containsExactly(List.of("2"), List.of("3"));
-        assertThat(slots.take(2).map(Gpus::models))
+        assertThat(slots.take(2, "").map(Gpus::models))
                 .as("it takes the one avoided only if the others could never do")
                 .isEmpty();
+    }
+
+    @Test
+    void aRetryGoesElsewhereAndAGpuThatTwiceFailedWhatWorksThereIsAvoided() {
+        var slots = Slots.of(gpus("A", "A"));
+        for (String setup : List.of("first", "second")) {
+            Gpus bad = slots.take(1, setup).orElseThrow();
+            slots.suspect(setup, bad);
+            slots.giveBack(bad);
+            Gpus good = slots.take(1, setup).orElseThrow();
+            slots.clear(setup, good);
+            slots.giveBack(good);
+            assertThat(List.of(bad.ids(), good.ids())).containsExactly(List.of("0"), List.of("1"));
+        }
+
+        assertThat(slots.take(1, "third").map(Gpus::ids)).contains(List.of("1"));
+        assertThat(slots.take(1, "fourth")).isEmpty();
     }
 
     @Test
     void whereNoGpuIsKnownThereIsOneSlot() {
         var slots = Slots.of(Gpus.UNKNOWN);
 
-        assertThat(slots.take(2)).contains(Gpus.UNKNOWN);
-        assertThat(slots.take(1)).isEmpty();
+        assertThat(slots.take(2, "")).contains(Gpus.UNKNOWN);
+        assertThat(slots.take(1, "")).isEmpty();
     }
 
     /** Only CPU 1 is ours, and CPU 0 is idle throughout. */

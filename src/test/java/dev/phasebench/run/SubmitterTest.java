@@ -8,6 +8,7 @@ import dev.phasebench.Tables;
 import dev.phasebench.engine.StopSignal;
 import dev.phasebench.plan.PlanDocument;
 import dev.phasebench.result.Attempt;
+import dev.phasebench.result.Cause;
 import dev.phasebench.result.SurroundingsException;
 import dev.phasebench.sim.VirtualEngine;
 import dev.phasebench.store.JobFiles;
@@ -76,6 +77,16 @@ class SubmitterTest {
     }
 
     @Test
+    void aFirstJobOnANodeWhoseGpuDoesNotWorkChoosesNothing() {
+        cluster.work = (key, id) -> work(key, id, id.equals("1") ? "broken" : "H100", "1");
+
+        assertThat(run.invoke(PLAN)).isEqualTo(Run.Ending.COMPLETE);
+
+        assertThat(cluster.avoided).containsExactly("node1");
+        assertThat(run.state().at("/facts/gpus/0").stringValue()).isEqualTo("H100");
+    }
+
+    @Test
     void aJobThatFindsAnotherEngineStopsTheRunUntilItMayRemeasure() {
         cluster.work = (key, id) -> work(key, id, "H100", id.equals("1") ? "1" : "2");
         assertThatThrownBy(() -> run.invoke(VirtualRun.PLAN))
@@ -92,6 +103,7 @@ class SubmitterTest {
     private void work(String key, String id, String gpu, String version) {
         var engine = new VirtualEngine();
         engine.version = version;
+        engine.launchFault = setup -> gpu.equals("broken") ? Cause.NO_DEVICE : null;
         var job = new Job(
                 new JobFiles(run.folder, key),
                 new Job.Place(id, "node" + id),
