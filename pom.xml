@@ -19,6 +19,8 @@
   <properties>
     <maven.compiler.release>17</maven.compiler.release>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
+    <!-- Most tests wait for a child process, and leave a core free. -->
+    <forkCount>2</forkCount>
     <!-- JUnit tags that need more than a JDK, or minutes. The profiles below turn them on. -->
     <excluded.tags>slow,dist,python,vllm,browser,slurm</excluded.tags>
   </properties>
@@ -250,6 +252,9 @@
         <version>3.6.1</version>
         <configuration>
           <excludedGroups>${excluded.tags}</excludedGroups>
+          <!-- Starts RealVllmIT, which is half of the time, early enough for the other fork to finish beside it. -->
+          <runOrder>reversealphabetical</runOrder>
+          <argLine>-XX:TieredStopAtLevel=1</argLine>
         </configuration>
         <executions>
           <execution>

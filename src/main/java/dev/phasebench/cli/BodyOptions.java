@@ -21,25 +21,31 @@ final class BodyOptions {
     @Option(
             names = "--temperature",
             paramLabel = "X",
-            description = "This and the other sampling flags default to the server's own.")
+            description = "The sampling temperature. It and the next six default to the server's own.")
     private @Nullable Double temperature;
 
-    @Option(names = "--top-p", paramLabel = "X")
+    @Option(names = "--top-p", paramLabel = "X", description = "Sample from the likeliest tokens that add up to this.")
     private @Nullable Double topP;
 
-    @Option(names = "--top-k", paramLabel = "N")
+    @Option(names = "--top-k", paramLabel = "N", description = "Sample from this many.")
     private @Nullable Integer topK;
 
-    @Option(names = "--min-p", paramLabel = "X")
+    @Option(names = "--min-p", paramLabel = "X", description = "Leave out tokens below this share of the likeliest.")
     private @Nullable Double minP;
 
-    @Option(names = "--frequency-penalty", paramLabel = "X")
+    @Option(
+            names = "--frequency-penalty",
+            paramLabel = "X",
+            description = "Against a token, for each time that it has come.")
     private @Nullable Double frequencyPenalty;
 
-    @Option(names = "--presence-penalty", paramLabel = "X")
+    @Option(names = "--presence-penalty", paramLabel = "X", description = "Against a token that has come at all.")
     private @Nullable Double presencePenalty;
 
-    @Option(names = "--repetition-penalty", paramLabel = "X")
+    @Option(
+            names = "--repetition-penalty",
+            paramLabel = "X",
+            description = "A factor against tokens of the prompt or the reply.")
     private @Nullable Double repetitionPenalty;
 
     @Option(names = "--min-tokens", paramLabel = "N", description = "The model may not stop before this many.")

@@ -32,6 +32,7 @@ final class InitCommand implements Callable<Integer> {
     private CommandSpec spec;
 
     @Parameters(
+            arity = "0..1",
             paramLabel = "FILE",
             defaultValue = "plan.yaml",
             description = "Where to write it, or - for standard output. Default: ${DEFAULT-VALUE}.")

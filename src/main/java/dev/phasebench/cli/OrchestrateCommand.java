@@ -42,7 +42,15 @@ import picocli.CommandLine.Spec;
 
 @Command(
         name = "orchestrate",
-        description = "Runs a plan's phases, or resumes them: the same command goes on where it stopped.")
+        description = "Runs a plan's phases, or resumes them: the same command goes on where it stopped.",
+        exitCodeListHeading = "%nExit codes:%n",
+        exitCodeList = {
+            "0:All done",
+            "1:Finished, but a point or a check failed",
+            "2:Bad options or plan; nothing was started",
+            "3:The surroundings stopped it; mend that and run it again",
+            "130:Interrupted; run it again"
+        })
 final class OrchestrateCommand implements Callable<Integer> {
     @Spec
     @SuppressWarnings("NullAway.Init") // picocli sets it.

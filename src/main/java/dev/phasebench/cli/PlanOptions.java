@@ -38,7 +38,11 @@ final class PlanOptions {
             description = "Change a key of the plan, as in 'models[qwen].args.max-model-len=4096'.")
     private List<String> assignments = new ArrayList<>();
 
-    @Option(names = "--gpus", paramLabel = "N", split = ",", description = "The GPUs to use, by nvidia-smi's numbers.")
+    @Option(
+            names = "--gpus",
+            paramLabel = "N",
+            split = ",",
+            description = "The GPUs to use, by their vendor's numbers. Default: all that are visible.")
     private List<Integer> gpus = new ArrayList<>();
 
     @Option(names = "--push", paramLabel = "OWNER/NAME", description = "Push results to this Hugging Face dataset.")

@@ -95,7 +95,10 @@ abstract class ProbeCommand implements Callable<Integer> {
                         : text);
     }
 
-    @Option(names = "--temperature", paramLabel = "X", description = "Default: 0.6, but 0 for verify.")
+    @Option(
+            names = "--temperature",
+            paramLabel = "X",
+            description = "Of every request. Default: 0.6 for single and soak, and 0 for verify.")
     final void temperature(String value) {
         set("temperature", value);
     }

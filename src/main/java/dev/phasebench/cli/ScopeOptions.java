@@ -22,7 +22,8 @@ final class ScopeOptions {
             names = "--phases",
             paramLabel = "PHASE",
             split = ",",
-            description = "Run only these of the plan's phases, on the stored results of earlier ones.")
+            description =
+                    "Run only these of the plan's phases, on the stored results of earlier ones, as in smoke,sweep.")
     private List<String> phases = new ArrayList<>();
 
     @Option(

@@ -43,7 +43,9 @@ import picocli.CommandLine.Unmatched;
         name = "serve",
         customSynopsis = "bench serve RUN|PLAN [MODEL[::VARIANT]] [OPTIONS] [VLLM_FLAG]...",
         description = "Launches a run's winner, or a plan's set-up, in the foreground.",
-        footer = "%nAny other flag, after the model, goes to vLLM and overrides the plan's.")
+        footer = "%nMODEL is a name in the plan, and is needed only if there are several. With ::VARIANT,"
+                + " that variant is served in place of the winner."
+                + " Any other flag, after the model, goes to vLLM and overrides the plan's.")
 @SuppressWarnings("NullAway.Init") // picocli sets the fields.
 final class ServeCommand implements Callable<Integer> {
     @Spec

@@ -71,7 +71,7 @@ final class ServerOptions {
     @Option(
             names = "--api-key",
             paramLabel = "KEY",
-            description = "Default: OPENAI_API_KEY, which other users cannot see.")
+            description = "Default: OPENAI_API_KEY. Prefer that, as any user can read a command line.")
     private @Nullable String apiKey;
 
     @Option(

@@ -27,7 +27,8 @@ import picocli.CommandLine.Unmatched;
 @Command(
         name = "simulate",
         description = "Runs a simulated vLLM server, which needs no GPU and no weights.",
-        footer = "%nIt takes the flags of `vllm serve` after MODEL, and ignores those that it does not model.")
+        footer = "%nIt takes the flags of `vllm serve` after MODEL, such as --host and --port,"
+                + " and ignores those that it does not model.")
 @SuppressWarnings("NullAway.Init") // picocli sets the fields.
 final class SimulateCommand implements Callable<Integer> {
     @Spec

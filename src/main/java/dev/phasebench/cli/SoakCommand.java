@@ -18,7 +18,10 @@ final class SoakCommand extends ProbeCommand {
         set("conversations", count);
     }
 
-    @Option(names = "--duration", paramLabel = "TIME", description = "Or: start new ones for this long.")
+    @Option(
+            names = "--duration",
+            paramLabel = "TIME",
+            description = "Start new conversations for this long, in place of a count.")
     void duration(String time) {
         set("duration", Given.positiveTime("--duration", time).toMillis() / 1000.0 + "s");
     }
@@ -46,12 +49,15 @@ final class SoakCommand extends ProbeCommand {
         set("max-tokens", count);
     }
 
-    @Option(names = "--max-empty", paramLabel = "N", description = "Empty replies. Default: 0.")
+    @Option(names = "--max-empty", paramLabel = "N", description = "How many empty replies it may give. Default: 0.")
     void maxEmpty(String count) {
         set("max-empty", count);
     }
 
-    @Option(names = "--max-memory-growth-mib", paramLabel = "MIB", description = "On any GPU. Default: 200.")
+    @Option(
+            names = "--max-memory-growth-mib",
+            paramLabel = "MIB",
+            description = "Over the warm baseline, on any GPU. Default: 200.")
     void maxMemoryGrowth(String size) {
         set("max-memory-growth-mib", size);
     }

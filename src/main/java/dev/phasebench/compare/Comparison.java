@@ -22,7 +22,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param overall each target's throughput across its points
  * @param conclusive whether any figure was compared, and NEW does not lack one for being unfinished
- * @param turns the points that failed on one side only
+ * @param flips the points that failed on one side only
  */
 public record Comparison(
         int formatVersion,
@@ -32,7 +32,7 @@ public record Comparison(
         boolean conclusive,
         List<Shift> overall,
         List<Shift> changes,
-        List<Turn> turns,
+        List<Flip> flips,
         List<String> onlyInOld,
         List<String> onlyInNew) {
     private static final int MIN_POINTS_OVERALL = 3;
@@ -71,7 +71,7 @@ public record Comparison(
     }
 
     /** Its verdict is worse if it fails now, and better if it did before. */
-    public record Turn(String target, String point, Verdict verdict, String failure) {}
+    public record Flip(String target, String point, Verdict verdict, String failure) {}
 
     public static Comparison of(Side before, Side after) {
         Matching matching = Matching.of(before.entries, after.entries);
@@ -98,7 +98,7 @@ public record Comparison(
                         .flatMap(target -> overall(target, changes, byTarget.size()).stream())
                         .toList(),
                 changes,
-                pairs.stream().flatMap(pair -> turn(pair).stream()).toList(),
+                pairs.stream().flatMap(pair -> flip(pair).stream()).toList(),
                 names.apply(matching.onlyOld()),
                 names.apply(matching.onlyNew()));
     }
@@ -108,7 +108,7 @@ public record Comparison(
         return Stream.concat(overall.stream(), changes.stream())
                         .filter(shift -> shift.isWorseThan(share))
                         .count()
-                + turns.stream().filter(turn -> turn.verdict == Verdict.WORSE).count();
+                + flips.stream().filter(flip -> flip.verdict == Verdict.WORSE).count();
     }
 
     private static Stream<String> sharedFigures(Matching.Pair pair) {
@@ -159,12 +159,12 @@ public record Comparison(
         return Side.LATENCIES.contains(figure) ? change.share() : -change.share();
     }
 
-    private static Optional<Turn> turn(Matching.Pair pair) {
+    private static Optional<Flip> flip(Matching.Pair pair) {
         String before = pair.before().failure();
         String after = pair.after().failure();
         return (before == null) == (after == null)
                 ? Optional.empty()
-                : Optional.of(new Turn(
+                : Optional.of(new Flip(
                         pair.target(),
                         pair.label(),
                         after == null ? Verdict.BETTER : Verdict.WORSE,

@@ -28,12 +28,12 @@ public final class ComparisonText {
                         unmatched("OLD", comparison.onlyInOld()),
                         unmatched("NEW", comparison.onlyInNew()),
                         differences.lines(),
-                        comparison.turns().stream()
-                                .map(turn -> turn.target() + " " + turn.point()
-                                        + (turn.verdict() == Comparison.Verdict.WORSE
+                        comparison.flips().stream()
+                                .map(flip -> flip.target() + " " + flip.point()
+                                        + (flip.verdict() == Comparison.Verdict.WORSE
                                                 ? " FAILS NOW: "
                                                 : " no longer fails: ")
-                                        + turn.failure())
+                                        + flip.failure())
                                 .toList(),
                         summary(comparison))
                 .filter(lines -> !lines.isEmpty())

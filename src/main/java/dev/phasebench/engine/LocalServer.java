@@ -14,6 +14,7 @@ import dev.phasebench.plan.LaunchOptions;
 import dev.phasebench.plan.PlanException;
 import dev.phasebench.plan.Probing;
 import dev.phasebench.plan.Secrets;
+import dev.phasebench.plan.ServerArgs;
 import dev.phasebench.plan.Setup;
 import dev.phasebench.plan.Workload;
 import dev.phasebench.probe.Talk;
@@ -70,6 +71,7 @@ final class LocalServer implements Server {
     private final Secrets secrets;
     private final StopSignal stop;
     private boolean broken;
+    private boolean hasObeyedALowerCap;
 
     LocalServer(
             Running running, ApiClient client, Ready ready, LaunchOptions options, Secrets secrets, StopSignal stop) {
@@ -115,8 +117,8 @@ final class LocalServer implements Server {
         // A shutdown signals the server and us together, and that is no failure of the point.
         stop.check();
         if (failure.cause() == Cause.CONTEXT_TOO_SHORT
-                || (failure.cause() == Cause.LIMITS_IGNORED && process.isAlive())
-                || (failure.cause() == Cause.REQUESTS_FAILED && stillAnswers())) {
+                || ((failure.cause() == Cause.REQUESTS_FAILED || failure.cause() == Cause.LIMITS_IGNORED)
+                        && stillAnswers())) {
             output.forgetErrors();
             return reading;
         }
@@ -135,23 +137,40 @@ final class LocalServer implements Server {
      */
     private Meter.Reading screen(Point point, Goal goal, Commentary status) {
         Setup pair = point.setup();
-        Optional<String> doubt = drain().or(() ->
-                        CapProof.refute(traffic(Hook.lowering(pair)), pair.maxNumSeqs(), PROOF_LIMIT, watch(status)))
-                .or(this::drain)
-                .or(() -> {
-                    // Its line comes through a pipe.
-                    awaitUntil(DEATH_THROES, () -> Hook.objection(output, pair).isEmpty());
-                    return Hook.objection(output, pair);
-                });
+        // A server keeps to the cap that it was launched with, hook or no hook, so that one proves nothing.
+        boolean needsLowerCap = !hasObeyedALowerCap
+                && pair.maxNumSeqs() > 1
+                && pair.maxNumSeqs() == point.launched().maxNumSeqs();
+        Optional<String> doubt = (needsLowerCap
+                        ? lower(pair.withArgs(pair.args().with(ServerArgs.MAX_NUM_SEQS, 1)), status)
+                        : Optional.<String>empty())
+                .or(() -> lower(pair, status));
         if (doubt.isPresent()) {
             return Meter.Reading.of(Hook.failure(doubt.get()));
         }
-        status.accept(
-                "limits lowered: with more requests waiting, the server's gauge stayed within " + pair.maxNumSeqs());
+        hasObeyedALowerCap = true;
         Meter.Reading reading = read(point, goal, status);
         return Hook.objection(output, pair)
                 .map(late -> reading.failedBy(Hook.failure(late)))
                 .orElse(reading);
+    }
+
+    /** Sets the limits, and returns what speaks against their being obeyed. */
+    private Optional<String> lower(Setup limits, Commentary status) {
+        Optional<String> doubt = drain().or(() -> CapProof.refute(
+                        traffic(Hook.lowering(limits)), limits.maxNumSeqs(), PROOF_LIMIT, watch(status)))
+                .or(this::drain)
+                .or(() -> {
+                    // Its line comes through a pipe.
+                    awaitUntil(
+                            DEATH_THROES, () -> Hook.objection(output, limits).isEmpty());
+                    return Hook.objection(output, limits);
+                });
+        if (doubt.isEmpty()) {
+            status.accept("limits lowered: with more requests waiting, the server's gauge stayed within "
+                    + limits.maxNumSeqs());
+        }
+        return doubt;
     }
 
     private Optional<String> drain() {

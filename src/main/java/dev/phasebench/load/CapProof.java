@@ -18,6 +18,9 @@ public final class CapProof {
      */
     private static final int TOKENS_TO_WATCH = 12;
 
+    /** A busy server may leave a scrape unanswered. */
+    private static final int MAX_MISSED_SCRAPES = 3;
+
     private static final Duration POLL = Duration.ofMillis(10);
     private static final String GENERATED = "generation_tokens_total";
 
@@ -43,6 +46,7 @@ public final class CapProof {
 
     private Optional<String> watch(long deadlineNanos, Watch watch) {
         double tokensSeen = 0;
+        int missed = 0;
         for (ServerMetrics last = traffic.metrics(); tokensSeen < TOKENS_TO_WATCH * cap; ) {
             while (flights.open() < cap + EXTRA_REQUESTS) {
                 flights.send(traffic.prepare(), null);
@@ -56,10 +60,12 @@ public final class CapProof {
             }
             ServerMetrics now = traffic.metrics();
             Optional<Double> running = now.get("num_requests_running");
-            if (running.isEmpty() || running.get() > cap) {
-                return Optional.of(
-                        running.map(count -> Math.round(count) + " requests ran at once under a cap of " + cap)
-                                .orElse("the server has no gauge of running requests"));
+            missed = running.isEmpty() ? missed + 1 : 0;
+            if (missed > MAX_MISSED_SCRAPES) {
+                return Optional.of("the server shows no gauge of running requests");
+            }
+            if (running.orElse(0.0) > cap) {
+                return Optional.of(Math.round(running.orElseThrow()) + " requests ran at once under a cap of " + cap);
             }
             if (flights.check(watch, () -> "checking the lowered limits").isPresent()
                     || traffic.nowNanos() > deadlineNanos) {

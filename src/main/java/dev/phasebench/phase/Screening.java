@@ -1,5 +1,6 @@
 package dev.phasebench.phase;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.toSet;
@@ -10,6 +11,7 @@ import dev.phasebench.plan.Phase;
 import dev.phasebench.plan.ServerArgs;
 import dev.phasebench.plan.Setup;
 import dev.phasebench.result.Attempt;
+import dev.phasebench.result.Cause;
 import dev.phasebench.result.Ceiling;
 import dev.phasebench.result.Failure;
 import dev.phasebench.result.Figures;
@@ -38,7 +40,8 @@ import org.jspecify.annotations.Nullable;
  *
  * @param screened the cells of that launch, in the order in which to take them
  * @param toLaunch the set-ups that need a launch of their own, as far as that is known
- * @param awaited a stand-in for each max-num-seqs that is still being screened
+ * @param awaited a stand-in for each set-up that the screening is yet to send to a launch
+ * @param saving how many launches it will save at least, while it is under way
  * @param reasons why it launches more than one set-up for each, if it does
  * @param sample a point of that launch, if there is or was one to be made
  */
@@ -46,12 +49,15 @@ public record Screening(
         List<Cell> screened,
         List<Setup> toLaunch,
         List<Setup> awaited,
+        int saving,
         List<String> reasons,
         @Nullable Point sample) {
     /** By this share, beyond their intervals, a launched figure may differ from the screened one. */
     private static final double MAX_GAP = 0.05;
 
     private static final int RUN_OFF_TURNS = 2;
+
+    private static final String NO_SAVING = "screening would save none";
 
     /** One for each family of the target's grid. {@code launched} gives a set-up's cell on a launch of its own. */
     static List<Screening> of(Cells cells, Function<Setup, Cell> launched) {
@@ -81,6 +87,7 @@ public record Screening(
                 screened.stream().filter(cell -> cell.is(Outcome.State.OK)).toList(),
                 family,
                 List.of(),
+                0,
                 List.of("every set-up gets a launch: " + why),
                 sample);
     }
@@ -96,10 +103,14 @@ public record Screening(
                     .filter(group -> group.size() > 1)
                     .toList();
             List<Setup> pairs = groups.stream().flatMap(List::stream).toList();
-            if (pairs.size() <= groups.size() + 1) {
-                return plain(List.of(), setups, "screening would save none", null);
+            List<Setup> finalists = groups.stream()
+                    .flatMap(group -> group.stream().limit(cells.loads().slo().hasLimits() ? 2 : 1))
+                    .toList();
+            int launches = 1 + finalists.size();
+            Ceiling ceiling = pairs.isEmpty() ? null : ceiling(pairs);
+            if (ceiling == null || (pairs.size() <= launches && measuredUnder(ceiling, pairs) < pairs.size())) {
+                return plain(List.of(), setups, NO_SAVING, null);
             }
-            Ceiling ceiling = Ceiling.over(pairs);
             List<List<Cell>> turns =
                     groups.stream().map(group -> inTurn(group, ceiling)).toList();
             List<Cell> screened = turns.stream().flatMap(List::stream).toList();
@@ -109,20 +120,41 @@ public record Screening(
                 Set<Setup> chosen = turns.stream()
                         .flatMap(group -> finalists(group, reasons::add))
                         .collect(toSet());
-                return new Screening(screened, toLaunch(pairs, chosen), List.of(), reasons, sample);
+                return new Screening(screened, toLaunch(pairs, chosen), List.of(), 0, reasons, sample);
             }
-            long unlaunched = pairs.stream()
-                    .filter(pair -> launched.apply(pair).is(Outcome.State.PENDING))
-                    .count();
+            int saving = (int) pairs.stream()
+                            .filter(pair -> launched.apply(pair).is(Outcome.State.PENDING))
+                            .count()
+                    - launches;
             return breakdown(screened, sample)
-                    .or(() -> Optional.of("screening would save none").filter(why -> unlaunched <= groups.size() + 1))
+                    .or(() -> Optional.of(NO_SAVING).filter(why -> saving <= 0))
                     .map(why -> plain(screened, setups, why, sample))
-                    .orElseGet(() -> new Screening(
-                            screened,
-                            toLaunch(pairs, Set.of()),
-                            groups.stream().map(group -> group.get(0)).toList(),
-                            List.of(),
-                            sample));
+                    .orElseGet(() ->
+                            new Screening(screened, toLaunch(pairs, Set.of()), finalists, saving, List.of(), sample));
+        }
+
+        /** The lowest, unless the grid has been cut down from a higher one whose figures still serve. */
+        private Ceiling ceiling(List<Setup> pairs) {
+            Ceiling lowest = Ceiling.over(pairs);
+            return Stream.concat(
+                            Stream.of(lowest),
+                            cells.results().screened().stream()
+                                    .map(attempt ->
+                                            requireNonNull(attempt.point().ceiling())))
+                    .filter(ceiling -> ceiling.covers(lowest))
+                    .distinct()
+                    .reduce((one, other) -> measuredUnder(other, pairs) > measuredUnder(one, pairs) ? other : one)
+                    .orElseThrow();
+        }
+
+        private long measuredUnder(Ceiling ceiling, List<Setup> pairs) {
+            return pairs.stream()
+                    .filter(pair -> cells
+                            .results()
+                            .attemptsAt(launched.apply(pair).point().under(ceiling))
+                            .stream()
+                            .anyMatch(attempt -> attempt.figures().isPresent()))
+                    .count();
         }
 
         /** Those that are chosen or not screened, and any that has had its launch anyway. */
@@ -232,6 +264,11 @@ public record Screening(
             List<Attempt> attempts = cells.results().attemptsOn(sample.launched());
             Optional<Failure> last = attempts.stream()
                     .reduce((earlier, later) -> later)
+                    // A load that the plan no longer has says nothing of the launch or the hook.
+                    .filter(attempt -> !attempt.launch().ready()
+                            || attempt.phase() == Phase.SMOKE
+                            || attempt.failure().map(Failure::cause).equals(Optional.of(Cause.LIMITS_IGNORED))
+                            || screened.stream().anyMatch(cell -> cell.point().equals(attempt.point())))
                     .filter(cells.forgiven(Phase.SWEEP).negate())
                     .flatMap(Attempt::failure)
                     .filter(failure -> !failure.cause().liesInSurroundings());

@@ -7,12 +7,12 @@ import dev.phasebench.plan.Phase;
 import dev.phasebench.plan.ServerArgs;
 import dev.phasebench.plan.Setup;
 import dev.phasebench.plan.Workload;
+import dev.phasebench.result.Attempt;
 import dev.phasebench.result.Cause;
 import dev.phasebench.result.Failure;
 import dev.phasebench.result.Outcome;
 import dev.phasebench.result.Point;
 import dev.phasebench.result.Results;
-import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;
@@ -34,9 +34,23 @@ final class Smoke {
         Cell cell = all.stream()
                 .filter(candidate -> candidate.is(Outcome.State.OK))
                 .findFirst()
+                .or(() -> passedOnScreeningLaunch(cells))
                 .or(() -> onScreeningLaunch(cells, screenings, all))
                 .orElseGet(() -> unproven(all, cells.results()));
         return new Step(Phase.SMOKE, cells.target(), List.of(cell), 0, List.of());
+    }
+
+    /** A pass stands, whatever has become of the grid's limits since. */
+    private static Optional<Cell> passedOnScreeningLaunch(Cells cells) {
+        return cells.results().screened().stream()
+                .filter(attempt -> attempt.phase() == Phase.SMOKE)
+                .map(Attempt::point)
+                .filter(point -> cells.target().setups().stream()
+                        .map(Setup::withoutBatchLimits)
+                        .anyMatch(point.setup().withoutBatchLimits()::equals))
+                .map(point -> cells.of(Phase.SMOKE, point, MEASURE))
+                .filter(cell -> cell.is(Outcome.State.OK))
+                .findFirst();
     }
 
     /** That launch is due anyway. It can pass a target, but only one of the plan's own can fail it. */
@@ -44,14 +58,12 @@ final class Smoke {
         boolean untried = cells.isAskedFor(Phase.SWEEP)
                 && plain.stream().allMatch(cell -> cell.outcome().attempt() == null);
         return screenings.stream()
-                .flatMap(screening -> Stream.ofNullable(screening.sample())
-                        .map(sample -> cells.of(
-                                Phase.SMOKE, point(sample.setup()).under(requireNonNull(sample.ceiling())), MEASURE))
-                        .filter(cell -> cell.is(Outcome.State.OK)
-                                || (untried
-                                        && cell.is(Outcome.State.PENDING)
-                                        && !screening.awaited().isEmpty())))
-                .min(Comparator.comparing(cell -> !cell.is(Outcome.State.OK)));
+                .filter(screening -> untried && !screening.awaited().isEmpty())
+                .flatMap(screening -> Stream.ofNullable(screening.sample()))
+                .map(sample ->
+                        cells.of(Phase.SMOKE, point(sample.setup()).under(requireNonNull(sample.ceiling())), MEASURE))
+                .filter(cell -> cell.is(Outcome.State.PENDING))
+                .findFirst();
     }
 
     private static Cell unproven(List<Cell> all, Results results) {

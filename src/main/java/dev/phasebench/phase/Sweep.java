@@ -63,7 +63,13 @@ record Sweep(Step step, Shortlist kept) {
                     .filter(setup -> Group.of(setup).equals(key))
                     .findFirst();
             if (standIn.isEmpty() && group.stream().noneMatch(cell -> cell.is(Outcome.State.PENDING))) {
-                List<Choice> own = Selection.kept(group, loads.slo());
+                long screened = all.stream()
+                        .filter(cell ->
+                                cell.isScreened() && Group.of(cell.setup()).equals(key))
+                        .count();
+                List<Choice> own = Selection.kept(group, loads.slo()).stream()
+                        .map(choice -> screened > group.size() ? shortlisted(choice, screened) : choice)
+                        .toList();
                 choices.addAll(own);
                 own.forEach(choice -> kept.add(choice.chosen().setup()));
             } else if (standIn.isEmpty() && group.size() == 1) {
@@ -78,5 +84,15 @@ record Sweep(Step step, Shortlist kept) {
         return new Sweep(
                 new Step(Phase.SWEEP, cells.target(), all, awaited.size(), choices, screenings),
                 new Shortlist(kept, undecided));
+    }
+
+    private static Choice shortlisted(Choice choice, long screened) {
+        return new Choice(
+                choice.kind(),
+                choice.chosen(),
+                choice.candidates(),
+                "shortlisted from " + screened + " by screening"
+                        + (choice.candidates().size() > 1 ? ", and " + choice.reason() : ""),
+                choice.caveats());
     }
 }

@@ -7,11 +7,13 @@ import static java.util.stream.Collectors.joining;
 import dev.phasebench.phase.Campaign;
 import dev.phasebench.phase.Cell;
 import dev.phasebench.phase.Scope;
+import dev.phasebench.phase.Screening;
 import dev.phasebench.phase.Standing;
 import dev.phasebench.phase.Step;
 import dev.phasebench.plan.Phase;
 import dev.phasebench.plan.Setup;
 import dev.phasebench.plan.Target;
+import dev.phasebench.result.Ceiling;
 import dev.phasebench.result.Facts;
 import dev.phasebench.result.Json;
 import dev.phasebench.result.Outcome;
@@ -111,9 +113,7 @@ public record Forecast(
         int saved = campaign.steps()
                 .filter(step -> campaign.scope().includes(step.phase(), step.target()))
                 .flatMap(step -> step.screenings().stream())
-                .filter(screening -> !screening.awaited().isEmpty())
-                .mapToInt(screening ->
-                        screening.screened().size() - screening.awaited().size() - 1)
+                .mapToInt(Screening::saving)
                 .sum();
         return Stream.concat(
                         Stream.of("it saves " + Units.count(saved, "launch")
@@ -188,7 +188,11 @@ public record Forecast(
                         : lanes > 1 ? " if " + lanes + " launches at once keep every GPU busy" : "")
                 + (estimatedCost == null ? "" : ", costing " + Units.money(estimatedCost))
                 + ", without downloads. Until the run has timings of its own, that is for a small model.");
-        lines.add("Each launch also gets a loopback port and a served name of its own. Nothing was started.");
+        lines.add("Each launch also gets a loopback port and a served name of its own"
+                + (launches.stream().anyMatch(launch -> launch.command.contains(Ceiling.HOOK))
+                        ? ", and a screening launch its class on the PYTHONPATH"
+                        : "")
+                + ". Nothing was started.");
         return lines.stream().map(Units::oneLine).collect(joining("\n", "", "\n"));
     }
 

@@ -27,6 +27,11 @@ public record Ceiling(int maxNumSeqs, int maxBatchedTokens) {
                 pairs.stream().mapToInt(Ceiling::batchedTokens).max().orElseThrow());
     }
 
+    /** Whether neither limit is below the other's. */
+    public boolean covers(Ceiling other) {
+        return maxNumSeqs >= other.maxNumSeqs && maxBatchedTokens >= other.maxBatchedTokens;
+    }
+
     public static int batchedTokens(Setup pair) {
         return pair.args().count(ServerArgs.MAX_BATCHED_TOKENS).orElseThrow();
     }

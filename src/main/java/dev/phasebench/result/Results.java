@@ -18,6 +18,7 @@ public final class Results {
 
     private final Facts facts;
     private final List<Attempt> attempts;
+    private final List<Attempt> screened;
     private final PointIds ids;
 
     private final Map<String, List<Attempt>> byPoint = new HashMap<>();
@@ -31,6 +32,9 @@ public final class Results {
         this.facts = facts;
         this.attempts = attempts.stream().sorted(OLDEST_FIRST).toList();
         this.ids = ids;
+        screened = this.attempts.stream()
+                .filter(attempt -> attempt.point().ceiling() != null)
+                .toList();
         for (Attempt attempt : this.attempts) {
             String pointId = attempt.pointId();
             String setupId = attempt.setupId();
@@ -92,6 +96,11 @@ public final class Results {
                 .filter(forgiven.negate())
                 .toList();
         return Optional.ofNullable(Outcome.of(failed, any -> true, 1).setback()).flatMap(Attempt::failure);
+    }
+
+    /** The attempts on any screening launch, oldest first. */
+    public List<Attempt> screened() {
+        return screened;
     }
 
     /** The attempts that were made for this very point, oldest first. */

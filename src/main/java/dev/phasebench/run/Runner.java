@@ -57,7 +57,7 @@ final class Runner {
     }
 
     private void dispatch() {
-        if (fault != null || !hasRoom(1)) {
+        if (fault != null || !hasRoom(1) || (fetching && isSerial())) {
             return;
         }
         boolean recorded;
@@ -84,8 +84,7 @@ final class Runner {
             shop.checkpoint();
             if (!weights.isSettled(cell)) {
                 fetch(cell);
-                // One launch at a time keeps the plan's order, and measures beside no download.
-                if (machine.limit() == 1 || machine.slots().lanes(1) == 1) {
+                if (isSerial()) {
                     return false;
                 }
             } else if (weights.putOff(cell, shop)) {
@@ -153,6 +152,11 @@ final class Runner {
                     weights.release(cell);
                 });
         return true;
+    }
+
+    /** One launch at a time keeps the plan's order, and measures beside no download. */
+    private boolean isSerial() {
+        return machine.limit() == 1 || machine.slots().lanes(1) == 1;
     }
 
     private boolean hasRoom(int gpus) {

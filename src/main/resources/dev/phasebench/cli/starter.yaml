@@ -1,5 +1,5 @@
 # A Phasebench plan. Only `models` is required, and the commented values are the defaults or examples.
-# Check it with `bench orchestrate THIS_FILE --dry-run`, and try every launch with `--phases smoke`.
+# Check it with `bench orchestrate THIS_FILE --dry-run`, and try each variant with `--phases smoke`.
 
 # name: september             # the run is runs/NAME; by default, this file's name
 # gpus: [0]                   # by default, all that are visible

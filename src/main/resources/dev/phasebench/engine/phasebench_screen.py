@@ -66,7 +66,7 @@ class _Limits:
 
 
 class Scheduler:
-    """For --scheduler-cls. It gives the scheduler that vLLM would have chosen, asynchronous or not, with limits."""
+    """For --scheduler-cls. It gives vLLM's ordinary scheduler, asynchronous or not as configured, with limits."""
 
     def __new__(cls, *, vllm_config: Any, **kwargs: Any) -> Any:
         config = copy.copy(vllm_config.scheduler_config)

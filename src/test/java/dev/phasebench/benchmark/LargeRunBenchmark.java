@@ -24,7 +24,7 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** Prints what 10,000 stored points add to resuming, to status, and to the gap between two points. */
+/** Prints what thousands of stored points add to resuming, status, the report (kept in target/) and a point's gap. */
 class LargeRunBenchmark {
     private static final String PLAN = """
         engine: {simulated: true}
@@ -38,7 +38,7 @@ class LargeRunBenchmark {
     Path home;
 
     @ParameterizedTest
-    @ValueSource(ints = {1, 100})
+    @ValueSource(ints = {1, 71, 100})
     void report(int side) throws Exception {
         var seed = new VirtualRun(Files.createDirectory(home.resolve("seed")));
         seed.invoke(PLAN.formatted(16, 16), "measure.requests=200");
@@ -73,6 +73,13 @@ class LargeRunBenchmark {
         commands.bench("orchestrate", "run");
         double resume = commands.bench("orchestrate", "run");
         double status = commands.bench("status", "run");
+        double page = commands.bench(
+                "report",
+                "run",
+                "--out",
+                Path.of("target", "report-" + side * side + ".html")
+                        .toAbsolutePath()
+                        .toString());
         Spending before = folder.spending();
         Files.writeString(
                 home.resolve("plan.yaml"),
@@ -84,10 +91,11 @@ class LargeRunBenchmark {
         commands.bench("orchestrate", "plan.yaml", "--out", "run");
         System.out.printf(
                 Locale.ROOT,
-                "%d points: resume %.2f s, status %.2f s, server idle for each new point %.0f ms%n",
+                "%d points: resume %.2f s, status %.2f s, report %.2f s, server idle for each new point %.0f ms%n",
                 side * side,
                 resume,
                 status,
+                page,
                 1000 * (folder.spending().serverIdleS() - before.serverIdleS()) / 10);
     }
 

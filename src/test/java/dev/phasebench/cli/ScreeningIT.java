@@ -33,6 +33,15 @@ class ScreeningIT {
         assertThat(box.rows("screened=true", "status=ok")).hasSize(5);
     }
 
+    @Test
+    @Tag("slow")
+    void aGridWithOneCapIsProvenOnALowerOne() throws IOException {
+        box.script("engine", "exec SIMULATE \"$@\" --sim-ignore-limits");
+
+        box.orchestrate(PLAN, "--set=sweep.grid={max-num-seqs: 4, max-num-batched-tokens: [8, 16, 2048]}")
+                .awaitSaying("3 requests ran at once under a cap of 1");
+    }
+
     @ParameterizedTest
     @Tag("slow")
     @CsvSource({

@@ -48,6 +48,7 @@ class ScreeningTest {
         assertThat(Tables.cells(run.rows("phase=sweep"), "point_id")).hasSize(8).doesNotHaveDuplicates();
         assertThat(run.state().at("/winners/0/command").stringValue()).doesNotContain("scheduler");
         assertThat(run.state().at("/screenings/0/pairs").findValues("launched")).hasSize(2);
+        assertThat(run.said).anyMatch(line -> line.contains("shortlisted from 3 by screening"));
         run.invoke(PLAN);
         assertThat(run.engine.launches).isEmpty();
     }
@@ -58,6 +59,31 @@ class ScreeningTest {
 
         assertThat(run.engine.measured.stream().limit(5).map(point -> Ceiling.batchedTokens(point.setup())))
                 .containsExactly(16, 4096, 8192, 8192, 4096);
+    }
+
+    @Test
+    void aGridThatIsCutDownKeepsItsScreening() {
+        run.invoke(PLAN);
+
+        run.invoke(PLAN, "sweep.grid={max-num-seqs: [4], max-num-batched-tokens: [4096, 8192]}");
+        assertThat(run.engine.launches).isEmpty();
+        assertThat(run.rows("phase=sweep", "selected=true")).hasSize(1);
+    }
+
+    @Test
+    void aLoadThatFailedSaysNothingOfTheNext() {
+        run.onSay = line -> {
+            if (line.contains("every set-up gets a launch")) {
+                run.engine.clock.stop.raise();
+            }
+        };
+        assertThatThrownBy(() -> run.invoke(
+                        PLAN, engine -> engine.kills = point -> point.workload().longest() == 288))
+                .isInstanceOf(StopSignal.StoppedException.class);
+        run.onSay = line -> {};
+
+        run.invoke(PLAN, "workload.input_tokens=128");
+        assertThat(run.engine.launches).hasSize(3);
     }
 
     @Test
@@ -125,6 +151,13 @@ class ScreeningTest {
         assertThat(Tables.cells(run.rows("phase=sweep", "max_num_seqs=4", "selected=true"), "max_num_batched_tokens"))
                 .containsExactly("16");
         assertThat(run.state().at("/screenings/0/reasons/0").stringValue()).contains("failed on its own (bad flag)");
+    }
+
+    @Test
+    void anObjectiveMayKeepTwoOfEachGroupSoFourPairsAreNotWorthScreening() {
+        run.invoke(PLAN, "sweep.grid={max-num-seqs: [4, 8], max-num-batched-tokens: [16, 32]}", "slo.p99_ttft_ms=5000");
+
+        assertThat(run.engine.launches).noneMatch(setup -> Ceiling.isHooked(setup.args()));
     }
 
     @ParameterizedTest
