@@ -254,7 +254,6 @@
           <excludedGroups>${excluded.tags}</excludedGroups>
           <!-- Starts RealVllmIT, which is half of the time, early enough for the other fork to finish beside it. -->
           <runOrder>reversealphabetical</runOrder>
-          <argLine>-XX:TieredStopAtLevel=1</argLine>
         </configuration>
         <executions>
           <execution>
@@ -277,6 +276,10 @@
           <name>!quick</name>
         </property>
       </activation>
+      <properties>
+        <!-- As the launcher has it. Tests are too short to repay the optimising compiler. -->
+        <argLine>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC</argLine>
+      </properties>
       <build>
         <plugins>
           <plugin>

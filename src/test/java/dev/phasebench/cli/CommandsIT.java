@@ -16,6 +16,7 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import org.apache.commons.io.file.PathUtils;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -86,6 +87,7 @@ class CommandsIT {
     }
 
     @Test
+    @Tag("slow")
     void withNoVllmItNamesInstallWhichMakesAnEnvironmentOnce() throws IOException {
         String plan = SMALL_PLAN.replace("simulated: true, ", "");
         box.environment.put("PATH", box.path("bin").toString());

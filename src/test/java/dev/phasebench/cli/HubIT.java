@@ -35,6 +35,7 @@ class HubIT {
     }
 
     @Test
+    @Tag("slow")
     void aKilledRunWhoseFolderIsGoneResumesFromTheHub() throws IOException {
         String plan = SMALL_PLAN
                         .replace("simulated: true", "command: ./engine")

@@ -33,7 +33,7 @@ class KillsIT {
 
     @Test
     void aRunKilledTwentyTimesEndsLikeAnUnbrokenOne() throws IOException {
-        unbroken.orchestrate(PLAN).exits(0);
+        var reference = unbroken.orchestrate(PLAN);
 
         var random = new Random(20);
         for (int kill = 0; kill < 20; kill++) {
@@ -48,6 +48,7 @@ class KillsIT {
         assertThat(box.attempts()).hasSizeGreaterThan(5);
         assertThat(box.orchestrate(PLAN).exits(0).err()).doesNotContain("damaged");
 
+        reference.exits(0);
         String[] columns = {"point_id", "phase", "variant", "status", "selected", "in_plan"};
         assertThat(Tables.cells(box.rows(), columns)).isEqualTo(Tables.cells(unbroken.rows(), columns));
         assertThat(box.attempts()).extracting(Attempt::pointId).doesNotHaveDuplicates();

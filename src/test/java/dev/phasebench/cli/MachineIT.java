@@ -80,6 +80,7 @@ class MachineIT {
 
     /** An idle link, the server's own worker and one warning in the log once led to the wrong diagnosis. */
     @Test
+    @Tag("slow")
     void doctorJudgesTheLinkUnderLoadKnowsTheServerAndRaisesTheLogsWarning() throws IOException {
         String url = box.simulate();
         nvidia.write(

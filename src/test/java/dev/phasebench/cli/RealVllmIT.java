@@ -41,6 +41,8 @@ class RealVllmIT {
             "--set",
             "sweep.grid={max-num-seqs: 4, max-num-batched-tokens: 256}",
             "--set",
+            "measure={repeats: 2, requests: 2}",
+            "--set",
             "matrix={concurrency: [2, 8], input_tokens: 48, output_tokens: [1, 8]}"
         };
         box.environment.putAll(Map.of(
@@ -93,7 +95,9 @@ class RealVllmIT {
     void sixPairsAreScreenedOnLoweredLimitsThoughBenchIsKilledAmongThem() throws IOException {
         box.environment.remove("XDG_CACHE_HOME");
         String plan = """
-        engine: {args: {max-model-len: 128, enforce-eager: true, dtype: float32}}
+        engine:
+          args: {max-model-len: 128, enforce-eager: true, dtype: float32, load-format: dummy,
+            hf-overrides: {num_hidden_layers: 4}}
         models: [HuggingFaceTB/SmolLM2-135M-Instruct]
         phases: [sweep]
         workload: {input_tokens: 40, output_tokens: 2}

@@ -23,6 +23,7 @@ class ScreeningIT {
     final Sandbox box = new Sandbox();
 
     @Test
+    @Tag("slow")
     void theClassReachesTheEngineAndTheSummaryHasScreenedBesideLaunched() throws IOException {
         box.script("engine", "exec SIMULATE \"$@\"");
 

@@ -15,6 +15,7 @@ import java.io.StringWriter;
 import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
@@ -30,6 +31,7 @@ class ServeIT {
     final Sandbox box = new Sandbox();
 
     @Test
+    @Tag("slow")
     void aRunsWinnerIsServedAtItsProvenContextUntilItIsStopped() throws IOException {
         var search = box.orchestrate(
                         Sandbox.SMALL_PLAN,

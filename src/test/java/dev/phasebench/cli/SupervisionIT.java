@@ -7,6 +7,7 @@ import static org.awaitility.Awaitility.await;
 import dev.phasebench.Tables;
 import dev.phasebench.store.RunFolder;
 import java.io.IOException;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -23,6 +24,7 @@ class SupervisionIT {
 
     @ParameterizedTest
     @CsvSource({"sim-crash-at, server died", "sim-hang-at, server hung"})
+    @Tag("slow")
     void aPointThatBringsItsServerDownTwiceFailsAlone(String fault, String cause) throws IOException {
         box.orchestrate(SMALL_PLAN, "--set", "engine.args." + fault + "=8", "--set", "engine.stall_timeout=3s")
                 .exits(1);
