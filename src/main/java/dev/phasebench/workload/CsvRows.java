@@ -1,13 +1,13 @@
 package dev.phasebench.workload;
 
-import static java.util.Objects.requireNonNullElse;
-
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.StringReader;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
+import java.util.OptionalInt;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -18,60 +18,82 @@ import org.apache.commons.csv.CSVRecord;
 /** Reads prompts from a table, as spreadsheets of any locale save it. */
 final class CsvRows {
     private static final Pattern DECLARED_SEPARATOR = Pattern.compile("(?i)\"?sep=(.)\"?");
+    private static final int MAX_TITLE_LINES = 20;
 
     private CsvRows() {}
 
+    private record Heading(long line, CSVFormat format, List<String> columns, int prompt) {}
+
     static void read(RowReader in, PromptFile.Visitor visitor) throws IOException {
         var lines = new BufferedReader(in);
-        String heading = "";
-        String separator = null;
-        long headingLine = 0;
-        while (heading != null && heading.isBlank()) {
-            in.startRow(++headingLine);
-            heading = lines.readLine();
-            Matcher declared = DECLARED_SEPARATOR.matcher(requireNonNullElse(heading, ""));
-            if (declared.matches()) {
-                separator = declared.group(1);
-                heading = "";
-            }
+        Optional<Heading> heading = findHeading(in, lines);
+        if (heading.isPresent()) {
+            readBody(in, heading.get().format().parse(lines), heading.get(), visitor);
         }
-        if (heading == null) {
-            return;
-        }
-        CSVFormat format = CSVFormat.RFC4180
-                .builder()
-                .setDelimiter(separator != null ? separator : separator(heading))
-                .get();
-        List<String> columns = format.parse(new StringReader(heading)).getRecords().get(0).stream()
-                .map(name -> name.strip().toLowerCase(Locale.ROOT))
-                .toList();
-        int prompt = FileRow.PROMPT_KEYS.stream()
-                .mapToInt(columns::indexOf)
-                .filter(column -> column >= 0)
-                .findFirst()
-                .orElseThrow(() -> new FileRow.MalformedException(
-                        "no column is called prompt. Start the file with a row of headings"));
-        readBody(in, format.parse(lines), headingLine, columns, prompt, visitor);
     }
 
-    private static void readBody(
-            RowReader in,
-            CSVParser parser,
-            long headingLine,
-            List<String> columns,
-            int prompt,
-            PromptFile.Visitor visitor)
+    /**
+     * Passes over titles and comments, but never a row of several cells: a value such as "text" below headings that
+     * are misspelt must not be taken for one.
+     */
+    private static Optional<Heading> findHeading(RowReader in, BufferedReader lines) throws IOException {
+        String separator = null;
+        var passedOver = new ArrayList<Long>();
+        for (String text = lines.readLine(); text != null; text = lines.readLine()) {
+            Matcher declared = DECLARED_SEPARATOR.matcher(text);
+            if (declared.matches()) {
+                separator = declared.group(1);
+            } else if (!text.isBlank()) {
+                CSVFormat format = CSVFormat.RFC4180
+                        .builder()
+                        .setDelimiter(separator != null ? separator : separator(text))
+                        .get();
+                List<String> columns = names(text, format);
+                OptionalInt prompt = FileRow.PROMPT_KEYS.stream()
+                        .mapToInt(columns::indexOf)
+                        .filter(column -> column >= 0)
+                        .findFirst();
+                if (prompt.isPresent()) {
+                    return Optional.of(new Heading(in.line(), format, columns, prompt.getAsInt()));
+                }
+                passedOver.add(in.line());
+                boolean isTitle = text.startsWith("#")
+                        || columns.stream().filter(name -> !name.isEmpty()).count() <= 1;
+                if (!isTitle || passedOver.size() > MAX_TITLE_LINES) {
+                    break;
+                }
+            }
+            in.startRow(in.line() + 1);
+        }
+        if (passedOver.isEmpty()) {
+            return Optional.empty();
+        }
+        in.startRow(passedOver.get(0));
+        throw new FileRow.MalformedException("no column is called prompt. Start the file with a row of headings");
+    }
+
+    /** A title is not held to the rules of quoting. */
+    private static List<String> names(String line, CSVFormat format) throws IOException {
+        CSVFormat lenient =
+                format.builder().setLenientEof(true).setTrailingData(true).get();
+        return lenient.parse(new StringReader(line)).getRecords().get(0).stream()
+                .map(name -> name.strip().toLowerCase(Locale.ROOT))
+                .toList();
+    }
+
+    private static void readBody(RowReader in, CSVParser parser, Heading heading, PromptFile.Visitor visitor)
             throws IOException {
+        List<String> columns = heading.columns();
         int length = columns.indexOf(FileRow.OUTPUT_KEY);
         int number = 0;
-        in.startRow(headingLine + 1);
+        in.startRow(heading.line() + 1);
         for (CSVRecord cells : parser) {
             if (cells.stream().skip(columns.size()).anyMatch(cell -> !cell.isBlank())) {
                 throw new FileRow.MalformedException(
                         "the row has more cells than the headings. Put its text in double quotes");
             }
             if (cells.stream().anyMatch(cell -> !cell.isBlank()) && visitor.wants(number++)) {
-                String text = cell(cells, prompt)
+                String text = cell(cells, heading.prompt())
                         .replace("\r\n", "\n")
                         .replace('\r', '\n')
                         .strip();
@@ -80,7 +102,7 @@ final class CsvRows {
                         in.line(),
                         Optional.of(FileRow.ofText(in.line(), text, FileRow.length(cell(cells, length)))));
             }
-            in.startRow(headingLine + parser.getCurrentLineNumber() + 1);
+            in.startRow(heading.line() + parser.getCurrentLineNumber() + 1);
         }
     }
 

@@ -169,9 +169,18 @@ public record PromptFile(Path path) {
         switch (kind) {
             case "csv", "tsv" -> CsvRows.read(in, visitor);
             case "txt", "text" -> readLines(in, false, visitor);
-            case "jsonl", "ndjson" -> readLines(in, true, visitor);
+            case "jsonl", "ndjson" -> {
+                // A list of rows is often saved under this name. One that fits on a line is a row's messages.
+                if (in.opening().equals("[")) {
+                    readJson(in, visitor);
+                } else {
+                    readLines(in, true, visitor);
+                }
+            }
             default -> {
-                if (kind.equals("json") || in.first() == '[' || in.first() == '{') {
+                if (kind.equals("json")
+                        || in.opening().startsWith("[")
+                        || in.opening().startsWith("{")) {
                     readJson(in, visitor);
                 } else {
                     readLines(in, false, visitor);

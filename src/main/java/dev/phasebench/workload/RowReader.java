@@ -22,13 +22,13 @@ final class RowReader extends FilterReader {
     /** Parsers read ahead of the row that they are in. */
     private static final int READ_AHEAD_CHARS = 1 << 16;
 
-    private final char first;
+    private final String opening;
     private long sinceRowStart;
     private long line = 1;
 
-    private RowReader(Reader in, char first) {
+    private RowReader(Reader in, String opening) {
         super(in);
-        this.first = first;
+        this.opening = opening;
     }
 
     static RowReader open(Path file) throws IOException {
@@ -47,7 +47,14 @@ final class RowReader extends FilterReader {
             if (start.startsWith("\uFEFF")) {
                 chars.skip(1);
             }
-            return new RowReader(chars, (start.replace("\uFEFF", "").stripLeading() + " ").charAt(0));
+            return new RowReader(
+                    chars,
+                    start.replace("\uFEFF", "")
+                            .strip()
+                            .lines()
+                            .findFirst()
+                            .orElse("")
+                            .strip());
         } catch (IOException e) {
             bytes.close();
             throw e;
@@ -61,9 +68,9 @@ final class RowReader extends FilterReader {
         return bytes;
     }
 
-    /** The first character that is not white space. */
-    char first() {
-        return first;
+    /** The first line that is not blank, or the start of a long one. */
+    String opening() {
+        return opening;
     }
 
     /** Where the row in hand starts. */

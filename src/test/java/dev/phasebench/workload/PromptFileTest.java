@@ -36,7 +36,12 @@ class PromptFileTest {
                         "a.JSONL",
                         JSON_LINES.replaceAll(
                                 "\\{\"prompt\": (.*)}", "{\"messages\": [{\"role\": \"user\", \"content\": $1}]}")),
+                arguments("a.jsonl", "[\n" + JSON_LINES.replace("}\n", "},\n") + "]"),
+                arguments(
+                        "a.jsonl",
+                        JSON_LINES.replaceAll("\\{\"prompt\": (.*)}", "[{\"role\": \"user\", \"content\": $1}]")),
                 arguments("a.csv", CSV),
+                arguments("a.csv", "\"Best\" prompts,\n,\n# Saved on May 5, 2026\n" + CSV),
                 arguments("a.csv", CSV.replaceAll("(?m)^(id|\\d),", "$1;")),
                 arguments("a.csv", "sep=|\n" + CSV.replaceAll("(?m)^(id|\\d),", "$1|") + "|\n"),
                 arguments("a.tsv", CSV.replaceAll("(?m)^(id|\\d),", "$1\t")));
@@ -94,6 +99,9 @@ class PromptFileTest {
                 arguments("a.csv", "prompt,id\n\"a\nb\",1\nhush, hush,2", ":4: the row has more cells"),
                 arguments("a.csv", "prompt\na\n\"hush\nb", ":3: the row that starts here is not valid CSV"),
                 arguments("a.csv", "prompt\n\"hush\" she said", ":2: the row that starts here is not valid CSV"),
+                arguments("a.csv", "Title\n\nprompt,id\nhush, hush,2", ":4: the row has more cells"),
+                arguments("a.csv", "id,body,kind\n1,hush,text\n2,b,text", ":1: no column is called prompt"),
+                arguments("a.csv", "\n\"hush\nb\"\nc", ":2: no column is called prompt"),
                 arguments("a.csv", "hush,b\nc,d", ":1: no column is called prompt"),
                 arguments("a.txt", "a\n" + "b".repeat(17 << 20), ":2: the row is over 16 Mi characters"),
                 arguments("a.parquet", "PAR1\0\0hush", "not a text file"),
