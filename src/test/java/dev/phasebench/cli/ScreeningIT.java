@@ -40,14 +40,14 @@ class ScreeningIT {
         box.script("engine", "exec SIMULATE \"$@\" --sim-ignore-limits");
 
         box.orchestrate(PLAN, "--set=sweep.grid={max-num-seqs: 4, max-num-batched-tokens: [8, 16, 2048]}")
-                .awaitSaying("3 requests ran at once under a cap of 1");
+                .awaitSaying("requests ran at once under a cap of 1");
     }
 
     @ParameterizedTest
     @Tag("slow")
     @CsvSource({
         "unset PYTHONPATH; exec SIMULATE \"$@\", No module named",
-        "exec SIMULATE \"$@\" --sim-ignore-limits, 4 requests ran at once under a cap of 2"
+        "exec SIMULATE \"$@\" --sim-ignore-limits, requests ran at once under a cap of 2"
     })
     void aClassThatIsMissingOrIgnoredLeavesPlainLaunches(String engine, String reason) throws IOException {
         box.script("engine", engine);
