@@ -3,6 +3,7 @@ package dev.phasebench.benchmark;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.util.List;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
@@ -10,6 +11,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 class TrialsTest {
     @ParameterizedTest
     @ValueSource(doubles = {0, 0.5})
+    @Tag("slow")
     void intervalsHoldTheTruthAndChoicesAreRight(double correlation) {
         Trials.Rates rates = new Trials(50, correlation, 0, 1).run(60);
         assertThat(List.of(rates.covered(), rates.coveredRefined(), rates.equalTied()))

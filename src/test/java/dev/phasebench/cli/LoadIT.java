@@ -182,6 +182,7 @@ class LoadIT {
     }
 
     @Test
+    @Tag("slow")
     void aPlanTakesItsPromptsFromAFileByItsContentAndRefusesABadRowBeforeAnyLaunch() throws IOException {
         String plan = Sandbox.SMALL_PLAN.replace("input_tokens: 64", "prompts: ./a.jsonl, api: chat");
         box.write("a.jsonl", "{\"prompt\": \"Hello\"}\n{\"prompt\": \n");

@@ -36,6 +36,7 @@ class MachineIT {
     }
 
     @Test
+    @Tag("slow")
     void aPointRecordsItsGpuAndIsFlaggedForWhatSlowsItButNotForItsOwnServer() throws IOException {
         nvidia.set(0, "memory.used=3000;power.draw=200;reasons=0x0000000000000020")
                 .write("processes", FakeNvidia.uuid(0) + ", 1, 2400, blender\n");
@@ -115,6 +116,7 @@ class MachineIT {
     }
 
     @Test
+    @Tag("slow")
     void anEstimateWarnsInADryRunButCancelsNothing() throws IOException {
         box.write(
                 "m/config.json",

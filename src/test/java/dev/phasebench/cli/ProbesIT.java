@@ -14,6 +14,7 @@ class ProbesIT {
     final Sandbox box = new Sandbox();
 
     @Test
+    @Tag("slow")
     void eachCommandPrintsItsFormatExitsByItsVerdictAndKeepsItsResult() throws IOException {
         String url = "--base-url=" + box.simulate("--sim-time-scale=0.01", "--max-model-len=2048");
 

@@ -28,6 +28,7 @@ class ReportIT {
     final Sandbox box = new Sandbox();
 
     @Test
+    @Tag("slow")
     void aRunIsWatchedToItsEndAndThenReportedAndCompared() throws IOException {
         var run = box.orchestrate(Sandbox.SMALL_PLAN, "--set=engine.args.sim-startup=3")
                 .awaitSaying("launching");

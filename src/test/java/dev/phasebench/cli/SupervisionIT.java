@@ -91,6 +91,7 @@ class SupervisionIT {
     }
 
     @Test
+    @Tag("slow")
     void aDetachedRunGoesOnUntilItIsStopped() throws IOException {
         box.orchestrate(SMALL_PLAN, "--detach", "--set", ENDLESS).exits(0);
         await().atMost(Sandbox.PATIENCE)

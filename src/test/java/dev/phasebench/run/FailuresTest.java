@@ -19,6 +19,7 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.IntPredicate;
 import java.util.function.Predicate;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -131,6 +132,7 @@ class FailuresTest {
     /** Once for a write that fails alone, and once for a disk that stays full from then on. */
     @ParameterizedTest
     @ValueSource(booleans = {false, true})
+    @Tag("slow")
     void whicheverWriteFailsTheRunStopsAndThenResumesWithNothingLost(boolean staysFull) throws IOException {
         String[] small = {"sweep.grid={max-num-seqs: 4}", "models[m].variants.base.skip=true"};
         var counting = new FailingDisk(write -> false);
