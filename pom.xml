@@ -197,6 +197,9 @@
       <plugin>
         <artifactId>maven-surefire-plugin</artifactId>
         <version>3.6.1</version>
+        <configuration>
+          <excludedGroups>${excluded.tags}</excludedGroups>
+        </configuration>
       </plugin>
       <plugin>
         <artifactId>maven-jar-plugin</artifactId>
