@@ -48,13 +48,13 @@ final class CsvRows {
                         .builder()
                         .setDelimiter(separator != null ? separator : separator(text))
                         .get();
-                List<String> columns = names(text, format);
+                List<String> columns = names(text, lenient(format));
                 OptionalInt prompt = FileRow.PROMPT_KEYS.stream()
                         .mapToInt(columns::indexOf)
                         .filter(column -> column >= 0)
                         .findFirst();
                 if (prompt.isPresent()) {
-                    return Optional.of(new Heading(in.line(), format, columns, prompt.getAsInt()));
+                    return Optional.of(new Heading(in.line(), format, names(text, format), prompt.getAsInt()));
                 }
                 passedOver.add(in.line());
                 boolean isTitle = text.startsWith("#")
@@ -72,11 +72,13 @@ final class CsvRows {
         throw new FileRow.MalformedException("no column is called prompt. Start the file with a row of headings");
     }
 
-    /** A title is not held to the rules of quoting. */
+    /** A title is not held to the rules of quoting. Headings are: the rest of an open quote would pass for a row. */
+    private static CSVFormat lenient(CSVFormat format) {
+        return format.builder().setLenientEof(true).setTrailingData(true).get();
+    }
+
     private static List<String> names(String line, CSVFormat format) throws IOException {
-        CSVFormat lenient =
-                format.builder().setLenientEof(true).setTrailingData(true).get();
-        return lenient.parse(new StringReader(line)).getRecords().get(0).stream()
+        return format.parse(new StringReader(line)).getRecords().get(0).stream()
                 .map(name -> name.strip().toLowerCase(Locale.ROOT))
                 .toList();
     }

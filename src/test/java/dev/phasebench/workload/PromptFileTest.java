@@ -102,6 +102,7 @@ class PromptFileTest {
                 arguments("a.csv", "Title\n\nprompt,id\nhush, hush,2", ":4: the row has more cells"),
                 arguments("a.csv", "id,body,kind\n1,hush,text\n2,b,text", ":1: no column is called prompt"),
                 arguments("a.csv", "\n\"hush\nb\"\nc", ":2: no column is called prompt"),
+                arguments("a.csv", "prompt,\"two\nlines\"\nhush,1", ":1: the row that starts here is not valid CSV"),
                 arguments("a.csv", "hush,b\nc,d", ":1: no column is called prompt"),
                 arguments("a.txt", "a\n" + "b".repeat(17 << 20), ":2: the row is over 16 Mi characters"),
                 arguments("a.parquet", "PAR1\0\0hush", "not a text file"),
