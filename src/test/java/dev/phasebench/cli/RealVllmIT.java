@@ -145,6 +145,8 @@ class RealVllmIT {
     void theClientsTotalsAndLatencyAgreeWithTheServersOwn() throws IOException {
         box.environment.remove("XDG_CACHE_HOME");
         box.environment.put("VLLM_NO_USAGE_STATS", "1");
+        // Otherwise the engine's title overwrites the mark by which the sandbox ends it. bench sets this for its own.
+        box.environment.put("SPT_NOENV", "1");
         int port;
         try (var free = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
             port = free.getLocalPort();
