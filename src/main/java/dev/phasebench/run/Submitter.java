@@ -1,6 +1,7 @@
 package dev.phasebench.run;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.partitioningBy;
 import static java.util.stream.Collectors.toMap;
 import static java.util.stream.Collectors.toSet;
 
@@ -22,7 +23,6 @@ import dev.phasebench.store.LogExcerpt;
 import dev.phasebench.store.RunFolder;
 import java.time.Duration;
 import java.util.Collections;
-import java.util.Comparator;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -233,12 +233,12 @@ final class Submitter {
      * Until a job has told an engine's version and the GPU, a second could measure on others. So the first goes alone.
      */
     private void submit(Map<String, Cell> wanted) {
-        // A download holds this thread up, so whatever needs none goes first.
-        for (var entry : wanted.entrySet().stream()
-                .sorted(Comparator.comparing(each -> !weights.isSettled(each.getValue())))
-                .toList()) {
+        if (!hasRoom()) {
+            return;
+        }
+        for (var entry : settledFirst(wanted)) {
             Cell cell = entry.getValue();
-            if (!queue.isInTouch() || queue.entries().size() >= site.limit()) {
+            if (!hasRoom()) {
                 return;
             }
             if (queue.of(entry.getKey()).isPresent()
@@ -258,6 +258,16 @@ final class Submitter {
                 submit(entry.getKey(), cell);
             }
         }
+    }
+
+    private boolean hasRoom() {
+        return queue.isInTouch() && queue.entries().size() < site.limit();
+    }
+
+    /** A download holds this thread up, so whatever needs none goes first. Asking reads the disk. */
+    private List<Map.Entry<String, Cell>> settledFirst(Map<String, Cell> wanted) {
+        var bySettled = wanted.entrySet().stream().collect(partitioningBy(each -> weights.isSettled(each.getValue())));
+        return Stream.of(true, false).map(bySettled::get).flatMap(List::stream).toList();
     }
 
     /** A failure that was stored a moment ago may have settled it. */
