@@ -21,8 +21,8 @@
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <!-- Most tests wait for a child process, and leave a core free. -->
     <forkCount>2</forkCount>
-    <!-- JUnit tags that need more than a JDK, or minutes. The profiles below turn them on. -->
-    <excluded.tags>slow,dist,python,vllm,browser,slurm</excluded.tags>
+    <!-- JUnit tags that need more than a JDK, or minutes. Both test plugins read this, and the profiles turn them on. -->
+    <excludedGroups>slow,dist,python,vllm,browser,slurm</excludedGroups>
   </properties>
 
   <dependencyManagement>
@@ -197,9 +197,6 @@
       <plugin>
         <artifactId>maven-surefire-plugin</artifactId>
         <version>3.6.1</version>
-        <configuration>
-          <excludedGroups>${excluded.tags}</excludedGroups>
-        </configuration>
       </plugin>
       <plugin>
         <artifactId>maven-jar-plugin</artifactId>
@@ -254,7 +251,6 @@
         <artifactId>maven-failsafe-plugin</artifactId>
         <version>3.6.1</version>
         <configuration>
-          <excludedGroups>${excluded.tags}</excludedGroups>
           <!-- Starts RealVllmIT, which is half of the time, early enough for the other fork to finish beside it. -->
           <runOrder>reversealphabetical</runOrder>
         </configuration>
@@ -368,7 +364,7 @@
     <profile>
       <id>dist</id>
       <properties>
-        <excluded.tags>slow,python,vllm,browser,slurm</excluded.tags>
+        <excludedGroups>slow,python,vllm,browser,slurm</excludedGroups>
       </properties>
       <build>
         <plugins>
@@ -399,7 +395,7 @@
     <profile>
       <id>full</id>
       <properties>
-        <excluded.tags/>
+        <excludedGroups/>
       </properties>
     </profile>
   </profiles>

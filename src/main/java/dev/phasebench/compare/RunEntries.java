@@ -11,7 +11,6 @@ import dev.phasebench.plan.Setup;
 import dev.phasebench.plan.Target;
 import dev.phasebench.plan.Workload;
 import dev.phasebench.report.Row;
-import dev.phasebench.report.RunState;
 import dev.phasebench.report.RunText;
 import dev.phasebench.report.RunView;
 import dev.phasebench.result.Figures;
@@ -62,7 +61,7 @@ final class RunEntries {
         return new Side(
                 rows.values().stream().map(reader::entry).toList(),
                 notes,
-                run.state().pointsLeft() > 0 || run.state().failures().stream().anyMatch(RunState.Trouble::blocked));
+                !run.state().finished());
     }
 
     private Entry entry(Row row) {

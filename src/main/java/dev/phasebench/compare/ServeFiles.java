@@ -31,7 +31,7 @@ import tools.jackson.databind.node.ObjectNode;
 /** Reads what {@code vllm bench serve --save-result} writes: one result, or with {@code --append-result} several. */
 final class ServeFiles {
     static final String WHOLE_RUN =
-            "The figures of %s are of a whole run, ramp-up and drain included." + " They are not steady-state ones.";
+            "The figures of %s are of a whole run, ramp-up and drain included. They are not steady-state ones.";
 
     /** With {@code --save-detailed} a file holds every token's time, which is passed over. */
     private static final long MAX_BYTES = 1L << 30;

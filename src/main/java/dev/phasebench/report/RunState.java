@@ -129,6 +129,11 @@ public record RunState(
             double score,
             boolean tied) {}
 
+    /** Whether no point is left or put off. It is no {@code isFinished}, which would become a key of the file. */
+    public boolean finished() {
+        return pointsLeft == 0 && failures.stream().noneMatch(Trouble::blocked);
+    }
+
     /** Describes a campaign whose plan's relative paths start at {@code folder}. */
     public static RunState of(
             Campaign campaign, String folder, @Nullable RunIdentity run, Spending time, @Nullable Boolean running) {

@@ -74,16 +74,17 @@ public final class RunText {
                             Integer.toString(step.count(Outcome.State.SKIPPED)),
                             Integer.toString(step.left() + step.count(Outcome.State.BLOCKED))));
         }
-        boolean finished = state.pointsLeft() == 0 && state.failures().stream().noneMatch(RunState.Trouble::blocked);
         String activity = Boolean.TRUE.equals(state.running())
                 ? "running"
-                : finished ? "finished" : "not running; `" + new RunFolder(folder).resumeCommand() + "` goes on";
+                : state.finished()
+                        ? "finished"
+                        : "not running; `" + new RunFolder(folder).resumeCommand() + "` goes on";
         return paragraphs(List.of(
                 List.of(state.name() + ": " + activity),
                 table.lines(),
                 winners(),
                 commands(),
-                finished ? withoutWinner() : List.of(),
+                state.finished() ? withoutWinner() : List.of(),
                 screenings(),
                 ExaminationText.summary(campaign),
                 LoadTable.of(campaign).lines(),

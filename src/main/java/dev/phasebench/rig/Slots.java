@@ -51,11 +51,7 @@ public final class Slots {
     public Optional<Gpus> take(int count, Object setup) {
         Set<Integer> avoided = Stream.concat(distrusted.stream(), failedOn.getOrDefault(setup, List.of()).stream())
                 .collect(toSet());
-        return takeAvoiding(count, nearest(Math.min(count, size()), avoided).isPresent() ? avoided : distrusted);
-    }
-
-    private Optional<Gpus> takeAvoiding(int count, Set<Integer> avoided) {
-        Optional<List<Integer>> places = find(count, taken, avoided);
+        Optional<List<Integer>> places = find(count, taken, canAvoid(count, avoided) ? avoided : distrusted);
         places.ifPresent(taken::addAll);
         return places.map(gpus::at);
     }
@@ -78,7 +74,7 @@ public final class Slots {
 
     /** Whether a launch of that size can do without any that is distrusted. */
     public boolean hasTrusted(int count) {
-        return nearest(Math.min(count, size()), distrusted).isPresent();
+        return canAvoid(count, distrusted);
     }
 
     /** The set-up has failed on them, in a way that may be its fault or theirs. */
@@ -111,9 +107,13 @@ public final class Slots {
         return lanes;
     }
 
+    private boolean canAvoid(int count, Set<Integer> unwanted) {
+        return nearest(Math.min(count, size()), unwanted).isPresent();
+    }
+
     private Optional<List<Integer>> find(int wanted, Set<Integer> busy, Set<Integer> unwanted) {
         int count = Math.min(wanted, size());
-        Set<Integer> avoided = nearest(count, unwanted).isPresent() ? unwanted : Set.of();
+        Set<Integer> avoided = canAvoid(count, unwanted) ? unwanted : Set.of();
         boolean linked = nearest(count, avoided).filter(this::isLinked).isPresent();
         return nearest(count, Stream.concat(avoided.stream(), busy.stream()).collect(toSet()))
                 .filter(set -> !linked || isLinked(set));

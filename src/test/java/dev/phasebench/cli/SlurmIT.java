@@ -99,14 +99,11 @@ class SlurmIT {
 
     @Test
     void anInterruptCancelsTheJobsAndARefusalIsExplained() throws IOException {
-        box.write("hold", "");
-        var run = box.orchestrate(PLAN, "--slurm");
-        jobOfLaunch(1);
+        var run = runHeldInItsFirstJob();
 
         run.signal("TERM").exits(143);
 
-        await().atMost(Sandbox.PATIENCE)
-                .untilAsserted(() -> assertThat(slurm.jobs("cancelled")).containsExactly("1"));
+        awaitFirstJobCancelled();
         assertThat(box.attempts()).isEmpty();
         assertThat(box.orchestrate(PLAN, "--slurm", "--set=slurm.args.partition=none")
                         .exits(3)
@@ -116,13 +113,22 @@ class SlurmIT {
 
     @Test
     void theJobsOfAKilledSubmitterKeepALocalRunOutUntilStopCancelsThem() throws IOException {
-        box.write("hold", "");
-        var run = box.orchestrate(PLAN, "--slurm");
-        jobOfLaunch(1);
+        var run = runHeldInItsFirstJob();
         run.signal("KILL").exits(137);
 
         assertThat(box.orchestrate(PLAN).exits(3).err()).contains("Add --slurm");
         assertThat(box.bench("stop", "run").exits(0).err()).contains("1 Slurm job", "run --slurm");
+        awaitFirstJobCancelled();
+    }
+
+    private Sandbox.Invocation runHeldInItsFirstJob() throws IOException {
+        box.write("hold", "");
+        var run = box.orchestrate(PLAN, "--slurm");
+        jobOfLaunch(1);
+        return run;
+    }
+
+    private void awaitFirstJobCancelled() {
         await().atMost(Sandbox.PATIENCE)
                 .untilAsserted(() -> assertThat(slurm.jobs("cancelled")).containsExactly("1"));
     }
