@@ -1,0 +1,56 @@
+package dev.phasebench.cli;
+
+import dev.phasebench.Released;
+import java.lang.reflect.Field;
+import java.util.ArrayList;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+import picocli.CommandLine;
+import picocli.CommandLine.Model.ArgSpec;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Model.OptionSpec;
+
+/** The commands and their flags, as the parser knows them. */
+class ReleasedOptionsTest {
+    @Test
+    void everyCommandKeepsItsFlagsWithTheirAliasesArityTypesAndDefaults() throws ReflectiveOperationException {
+        Field commands = Main.class.getDeclaredField("COMMANDS");
+        commands.setAccessible(true);
+        // The job command is hidden, but a job that is queued during an upgrade calls it.
+        var bench = new CommandLine(Main.class).addSubcommand(JobCommand.class);
+        ((List<?>) commands.get(null)).forEach(bench::addSubcommand);
+
+        var lines = new ArrayList<String>();
+        describe("bench", bench.getCommandSpec(), lines);
+        bench.getSubcommands().forEach((name, command) -> describe(name, command.getCommandSpec(), lines));
+
+        Released.assertKept("options.txt", lines);
+    }
+
+    private static void describe(String command, CommandSpec spec, List<String> lines) {
+        for (OptionSpec option : spec.options()) {
+            for (String name : option.names()) {
+                lines.add(command + " " + name + " " + describe(option));
+                for (String alias : option.names()) {
+                    if (alias.compareTo(name) > 0) {
+                        lines.add(command + " " + name + " is also " + alias);
+                    }
+                }
+            }
+        }
+        spec.positionalParameters()
+                .forEach(argument -> lines.add(command + " argument " + argument.index() + " " + describe(argument)));
+    }
+
+    private static String describe(ArgSpec argument) {
+        Class<?> type = argument.auxiliaryTypes()[0];
+        Object initial = argument.defaultValue() != null ? argument.defaultValue() : argument.initialValue();
+        return "arity=" + argument.arity()
+                // The project's own classes may be renamed.
+                + " type=" + (type.getPackageName().startsWith("java") ? type.getSimpleName() : "other")
+                + (argument.isMultiValue() ? " repeatable" : "")
+                + (argument.splitRegex().isEmpty() ? "" : " split=" + argument.splitRegex())
+                + (argument.required() ? " required" : "")
+                + (initial == null ? "" : " default=\"" + initial + "\"");
+    }
+}
