@@ -46,7 +46,14 @@ public record EngineSource(
                 : Stream.of(image.options, List.of(image.name), words)
                         .flatMap(List::stream)
                         .toList();
-        return all.isEmpty() ? kind.toString() : kind + ": " + String.join(" ", all);
+        String prefix = switch (kind) {
+            case COMMAND -> "command";
+            case INSTALL -> "install";
+            case IMAGE -> "image";
+            case SIMULATED -> "simulated";
+            case EXTERNAL -> "external";
+        };
+        return all.isEmpty() ? prefix : prefix + ": " + String.join(" ", all);
     }
 
     /** Reads the keys of one level of a plan, over the engine of the level above. */

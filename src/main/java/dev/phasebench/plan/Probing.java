@@ -10,7 +10,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * The settings of the probes that look at a server's replies. A point holds only its own.
  *
- * <p>They enter its id whole, so a new component must be absent while it has its default.
+ * <p>A new setting that results depend on must be added to {@code ProbeIdentity}, which is what enters the point's id.
  */
 public record Probing(
         @Nullable Single single,

@@ -49,8 +49,12 @@ public final class Fingerprint {
             add("number").add(Double.doubleToLongBits(json.doubleValue()));
         } else if (json.isString()) {
             add("string").add(json.stringValue());
+        } else if (json.isBoolean()) {
+            add(json.booleanValue() ? "true" : "false");
+        } else if (json.isNull()) {
+            add("null");
         } else {
-            add(json.toString());
+            throw new IllegalArgumentException("a node of type " + json.getNodeType() + " is not plain JSON");
         }
         return this;
     }

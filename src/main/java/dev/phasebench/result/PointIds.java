@@ -1,6 +1,7 @@
 package dev.phasebench.result;
 
 import dev.phasebench.plan.JsonText;
+import dev.phasebench.plan.Range;
 import dev.phasebench.plan.Setup;
 import dev.phasebench.plan.Workload;
 import java.util.Map;
@@ -15,8 +16,9 @@ import tools.jackson.databind.node.ObjectNode;
 /**
  * Names set-ups and points by what their figures depend on. Thread-safe.
  *
- * <p>Stored runs rely on these ids. The fields are listed by hand, so that no new record component changes one; a new
- * field must be left out while it has its default value.
+ * <p>Stored runs rely on these ids. Every key and word that is hashed is spelled out here, in {@link ProbeIdentity} or
+ * in {@code EngineSource.label}, so that no new component, renamed constant or reworded {@code toString} changes one.
+ * A new field must be left out while it has its default value.
  */
 public final class PointIds {
     /** Rises when a change to the load or the prompts makes new figures incomparable with stored ones. */
@@ -44,10 +46,10 @@ public final class PointIds {
                 .createObjectNode()
                 .put("method", METHOD_VERSION)
                 .put("setup", of(point.setup()))
-                .put("prompts", workload.prompts().toString())
+                .put("prompts", word(workload.prompts()))
                 .put("concurrency", point.concurrency());
-        Optional.ofNullable(workload.inputTokens()).ifPresent(tokens -> load.set("input_tokens", tokens.toJson()));
-        Optional.ofNullable(workload.outputTokens()).ifPresent(tokens -> load.set("output_tokens", tokens.toJson()));
+        Optional.ofNullable(workload.inputTokens()).ifPresent(tokens -> load.set("input_tokens", lengths(tokens)));
+        Optional.ofNullable(workload.outputTokens()).ifPresent(tokens -> load.set("output_tokens", lengths(tokens)));
         Optional.ofNullable(workload.temperature()).ifPresent(temperature -> load.put("temperature", temperature));
         Optional.ofNullable(workload.file())
                 .ifPresent(file -> load.put("file", facts.contents().getOrDefault(file, file)));
@@ -58,16 +60,48 @@ public final class PointIds {
         Optional.ofNullable(point.arrivals())
                 .ifPresent(arrivals ->
                         load.put("request_rate", arrivals.perSecond()).put("burstiness", arrivals.burstiness()));
-        Optional.ofNullable(point.job()).ifPresent(job -> load.put("job", job.toString()));
-        Optional.ofNullable(point.probing())
-                .ifPresent(probing -> load.set("probing", Json.MAPPER.valueToTree(probing)));
+        Optional.ofNullable(point.job()).ifPresent(job -> load.put("job", word(job)));
+        Optional.ofNullable(point.probing()).ifPresent(probing -> load.set("probing", ProbeIdentity.of(probing)));
         if (point.ceiling() != null) {
             load.put("screened_on", of(point.launched()));
         }
         if (workload.api() != Workload.Api.COMPLETIONS) {
-            load.put("api", workload.api().toString());
+            load.put("api", word(workload.api()));
         }
         return "p" + new Fingerprint().add(load).hex(DIGITS);
+    }
+
+    private static String word(Workload.Prompts prompts) {
+        return switch (prompts) {
+            case TEXT -> "text";
+            case RANDOM -> "random";
+            case FILE -> "file";
+        };
+    }
+
+    private static String word(Workload.Api api) {
+        return switch (api) {
+            case COMPLETIONS -> "completions";
+            case CHAT -> "chat";
+        };
+    }
+
+    private static String word(Point.Job job) {
+        return switch (job) {
+            case OFFLINE -> "offline";
+            case FILL -> "fill";
+        };
+    }
+
+    private static JsonNode lengths(Range tokens) {
+        JsonNodeFactory nodes = JsonNodeFactory.instance;
+        return tokens.min() == tokens.max()
+                ? nodes.numberNode(tokens.min())
+                : nodes.objectNode().put("min", tokens.min()).put("max", tokens.max());
+    }
+
+    private static String version(EngineFacts engine) {
+        return (engine.simulated() ? "simulated " : "vLLM ") + engine.version();
     }
 
     public String of(Setup setup) {
@@ -80,7 +114,7 @@ public final class PointIds {
                 .createObjectNode()
                 .put("engine", setup.engine().label())
                 .put("model", facts.contents().getOrDefault(setup.model(), setup.model()));
-        facts.engine(setup).ifPresent(engine -> identity.put("engine_version", engine.toString()));
+        facts.engine(setup).ifPresent(engine -> identity.put("engine_version", version(engine)));
         facts.gpu(setup).ifPresent(gpu -> identity.put("gpu", gpu));
         facts.about(setup)
                 .revisions()

@@ -2,10 +2,14 @@ package dev.phasebench.result;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.phasebench.JsonPaths;
 import dev.phasebench.plan.EngineSource;
 import dev.phasebench.plan.ModelRepo;
 import dev.phasebench.plan.Plans;
+import dev.phasebench.plan.Probing;
+import dev.phasebench.plan.Soak;
 import dev.phasebench.plan.Workload;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -75,6 +79,29 @@ class PointIdsTest {
                         own.get(3)))
                 .toList();
         assertThat(points.stream().map(new PointIds(FACTS)::of).distinct()).hasSameSizeAs(Set.copyOf(points));
+    }
+
+    /** A setting that was left out would let two different probes share one stored result. */
+    @Test
+    void everySettingOfAProbeIsInItsIdentity() {
+        String plan = "{models: [m], single: {prompts: [code, a.jsonl]}, verify: {min_acceptance: 2},"
+                + " soak: {duration: 1m}}";
+        Probing settings = Plans.of(plan).models().get(0).loads().probing();
+
+        assertThat(JsonPaths.types("", ProbeIdentity.of(settings)))
+                .hasSameSizeAs(JsonPaths.types("", Json.MAPPER.valueToTree(settings)));
+    }
+
+    @Property(seed = "5", tries = 200)
+    void aSoaksDurationEntersInIso8601AsItWasReleased(
+            @ForAll @IntRange(max = 200_000) int seconds, @ForAll @IntRange(max = 999) int millis) {
+        Duration duration = Duration.ofSeconds(seconds).plusMillis(millis);
+        var soak = new Soak(1, 1, 1, duration, 1, 1, 0, 0, 0, 0, 1);
+
+        assertThat(ProbeIdentity.of(new Probing(null, null, soak))
+                        .at("/soak/duration")
+                        .stringValue())
+                .isEqualTo(duration.toString());
     }
 
     private static String id(String flags, Facts facts) {
