@@ -1,22 +1,36 @@
 @import dev.phasebench.page.Advice
 @param Advice advice
+!{var answer = advice.answer();}
 <article class="advice">
   <p class="subject">${advice.subject()}</p>
-  <h2>${advice.headline()} <span class="detail">${advice.detail()}</span></h2>
-  <dl class="stats">
-    @for(var stat : advice.stats())
-      <div><dt>${stat.name()}</dt><dd class="value">${stat.value()}</dd><dd class="note">${stat.note()}</dd></div>
+  <dl class="question">
+    @for(var part : answer.question().entrySet())
+      <div><dt>${part.getKey()}</dt><dd>${part.getValue()}</dd></div>
     @endfor
   </dl>
-  @if(!advice.doubts().isEmpty())
+  <h2>${answer.headline()}</h2>
+  <p class="answer">${String.join(" ", answer.sentences())}</p>
+  @if(!answer.stats().isEmpty())
+    <dl class="stats">
+      @for(var stat : answer.stats())
+        <div><dt>${stat.name()}</dt><dd class="value">${stat.value()}</dd><dd class="note">${stat.note()}</dd></div>
+      @endfor
+    </dl>
+  @endif
+  @if(!answer.warnings().isEmpty())
     <ul class="doubts" aria-label="Warnings">
-      @for(var doubt : advice.doubts())
-        <li>${doubt}</li>
+      @for(var warning : answer.warnings())
+        <li>${warning}</li>
       @endfor
     </ul>
   @endif
-  @if(advice.command() != null)
-    <div class="command"><code>${advice.command()}</code><button type="button" aria-live="polite">Copy</button></div>
-    <p class="certainty">${String.join(" ", advice.certainty())}</p>
+  @if(answer.command() != null)
+    @template.command(answer.command())
+  @endif
+  @for(var topic : answer.topics())
+    @template.topic(topic, answer.command())
+  @endfor
+  @if(!advice.notes().isEmpty())
+    <p class="certainty">${String.join(" ", advice.notes())}</p>
   @endif
 </article>

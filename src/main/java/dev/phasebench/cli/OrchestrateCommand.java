@@ -8,6 +8,7 @@ import dev.phasebench.phase.Campaign;
 import dev.phasebench.plan.Phase;
 import dev.phasebench.plan.Plan;
 import dev.phasebench.plan.PlanDocument;
+import dev.phasebench.plan.PlanException;
 import dev.phasebench.report.Forecast;
 import dev.phasebench.report.RunState;
 import dev.phasebench.report.RunText;
@@ -46,7 +47,7 @@ import picocli.CommandLine.Spec;
         exitCodeListHeading = "%nExit codes:%n",
         exitCodeList = {
             "0:All done",
-            "1:Finished, but a point or a check failed",
+            "1:Finished, but a point or a check failed, or --require-winner found a model with no winner",
             "2:Bad options or plan; nothing was started",
             "3:The surroundings stopped it; mend that and run it again",
             "130:Interrupted; run it again"
@@ -74,6 +75,11 @@ final class OrchestrateCommand implements Callable<Integer> {
     @Option(names = Background.MARKER, hidden = true)
     private boolean inBackground;
 
+    @Option(
+            names = "--require-winner",
+            description = "Exit with 1 if a model ends with no winner, as when nothing meets its SLO.")
+    private boolean requireWinner;
+
     @Option(names = "--json", description = "Print the result as JSON.")
     private boolean json;
 
@@ -97,6 +103,7 @@ final class OrchestrateCommand implements Callable<Integer> {
         Plan plan = document.plan();
         RunFolder folder = planOptions.folder(plan);
         Wishes wishes = scopeOptions.wishes(plan);
+        checkRequireWinner(plan);
         Gpus gpus = siteOptions.gpus(plan, environment);
         Facts seen = Preflight.observe(document, gpus);
         PrintWriter err = spec.commandLine().getErr();
@@ -170,13 +177,29 @@ final class OrchestrateCommand implements Callable<Integer> {
         RunState state = run.state();
         var text = new RunText(run.view(), state, folder.root());
         int status = switch (ending) {
-            case COMPLETE -> Exit.OK;
+            case COMPLETE -> requireWinner && lacksWinner(run.view(), wishes) ? Exit.SOME_FAILED : Exit.OK;
             case SOME_FAILED -> Exit.SOME_FAILED;
             case SOME_PUT_OFF, NOT_ALL_PUSHED -> Exit.SURROUNDINGS;
         };
         return new Result(
                 json ? Json.pretty(state) : wishes.phases().equals(Set.of(Phase.SMOKE)) ? text.smoke() : text.summary(),
                 status);
+    }
+
+    private void checkRequireWinner(Plan plan) {
+        if (requireWinner && !plan.phases().contains(Phase.CURVE)) {
+            throw new PlanException(
+                    "--require-winner: only the curve phase chooses a winner. Add it to the plan's " + "`phases`.");
+        }
+    }
+
+    /** A model that this invocation left alone is not held against it. */
+    private static boolean lacksWinner(Campaign campaign, Wishes wishes) {
+        return campaign.standings().stream()
+                .anyMatch(standing -> standing.winner() == null
+                        && standing.model().targets().stream()
+                                .anyMatch(target ->
+                                        !target.skip() && wishes.targets().test(target)));
     }
 
     private int print(Result result) {

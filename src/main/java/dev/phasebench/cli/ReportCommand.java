@@ -1,12 +1,15 @@
 package dev.phasebench.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.joining;
 
 import dev.phasebench.page.Html;
 import dev.phasebench.page.Markdown;
 import dev.phasebench.plan.PlanException;
+import dev.phasebench.plan.Requirements;
+import dev.phasebench.report.RunText;
 import dev.phasebench.report.RunView;
+import dev.phasebench.result.Json;
 import dev.phasebench.result.SurroundingsException;
 import dev.phasebench.store.LocalDisk;
 import dev.phasebench.store.RunFolder;
@@ -16,6 +19,7 @@ import java.io.PrintWriter;
 import java.nio.file.Files;
 import java.nio.file.LinkOption;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -33,37 +37,80 @@ final class ReportCommand implements Runnable {
     @Parameters(paramLabel = "RUN", arity = "1..*", description = "Run folders. Several are laid over each other.")
     private List<Path> folders;
 
-    @Option(names = "--format", paramLabel = "FORMAT", description = "html (the default), or markdown for a summary.")
+    @Option(
+            names = "--format",
+            paramLabel = "FORMAT",
+            description = "html (the default), markdown for a summary, or json as `status --json` has it.")
     private String format = "html";
 
     @Option(
             names = "--out",
             paramLabel = "FILE",
-            description = "Default: report.html in the run, or for several in this folder. Markdown is printed.")
+            description = "Default: report.html in the run, or for several in this folder. The other formats,"
+                    + " and a what-if, are printed.")
     private @Nullable Path out;
+
+    @Option(
+            names = "--slo",
+            paramLabel = "KEY=VALUE",
+            split = ",",
+            description = "What if the SLO had this limit, as in p99_ttft_ms=1000? It is answered from the "
+                    + "stored points. KEY=null removes a limit of the plan.")
+    private List<String> slo = new ArrayList<>();
+
+    @Option(
+            names = "--demand",
+            paramLabel = "RATE|KEY=VALUE",
+            description = "What if the demand were so many requests a second, or concurrent_users=N? Repeat "
+                    + "it for headroom=20%%.")
+    private List<String> demand = new ArrayList<>();
 
     @Override
     public void run() {
-        if (!List.of("html", "markdown").contains(format)) {
-            throw new PlanException("--format takes html or markdown");
+        if (!List.of("html", "markdown", "json").contains(format)) {
+            throw new PlanException("--format takes html, markdown or json");
         }
+        if (format.equals("json") && folders.size() > 1) {
+            throw new PlanException("--format json takes one run. For two, use `bench compare --json`.");
+        }
+        var requirements = new Requirements(slo, demand);
         List<RunView> runs = folders.stream()
                 .map(folder -> RunView.open(folder, spec.commandLine().getErr()::println))
+                .map(run -> requirements.isEmpty() ? run : run.under(requirements))
                 .toList();
         PrintWriter results = spec.commandLine().getOut();
-        boolean html = format.equals("html");
-        if (!html && out == null) {
-            results.print(Markdown.of(runs));
-            return;
+        if (out != null) {
+            write(out, render(runs));
+            results.println(out);
+        } else if (!format.equals("html")) {
+            results.print(render(runs));
+        } else if (!requirements.isEmpty()) {
+            // A run's own report must keep answering its plan's question.
+            results.print(runs.stream()
+                    .map(run -> new RunText(
+                                    run.campaign(), run.state(), run.folder().root())
+                            .whatIf())
+                    .collect(joining("\n")));
+        } else {
+            results.println(writeInPlace(runs));
         }
-        boolean ownFile = out == null && runs.size() == 1;
-        Path file =
-                ownFile ? folders.get(0).resolve(RunFolder.REPORT) : requireNonNullElse(out, Path.of(RunFolder.REPORT));
+    }
+
+    private String render(List<RunView> runs) {
+        return switch (format) {
+            case "markdown" -> Markdown.of(runs);
+            case "json" -> Json.pretty(runs.get(0).state());
+            default -> new Html().of(runs);
+        };
+    }
+
+    private Path writeInPlace(List<RunView> runs) {
+        Path file = runs.size() == 1 ? folders.get(0).resolve(RunFolder.REPORT) : Path.of(RunFolder.REPORT);
         // A live run keeps its own report current, and two writers would share a temporary file.
-        if (!(ownFile && Boolean.TRUE.equals(runs.get(0).state().running()))) {
-            write(file, html ? new Html().of(runs) : Markdown.of(runs));
+        if (runs.size() > 1 || !Boolean.TRUE.equals(runs.get(0).state().running())) {
+            write(file, render(runs));
         }
-        results.println(file);
+        return file;
     }
 
     private static void write(Path file, String text) {

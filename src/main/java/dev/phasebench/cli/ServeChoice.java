@@ -69,8 +69,7 @@ record ServeChoice(PlanDocument document, Deployment deployment, Facts facts, Gp
         if (isRun
                 && document.plan().phases().contains(Phase.CURVE)
                 && Deployment.chosen(standing, variant).isEmpty()) {
-            throw new PlanException(model.name() + " has no winner: "
-                    + standing.whyNoWinner(document.plan().phases()) + ". Finish the run, or serve its plan file.");
+            throw new PlanException(whyNotChosen(standing, variant, document.plan()));
         }
         Deployment deployment = Deployment.chosen(standing, variant)
                 .filter(winner -> isRun)
@@ -89,6 +88,16 @@ record ServeChoice(PlanDocument document, Deployment deployment, Facts facts, Gp
                 onTheseGpus(wanted, stored.facts(), gpus).orElseGet(() -> wanted.atProvenContext(standing, chosen)),
                 stored.facts(),
                 gpus);
+    }
+
+    private static String whyNotChosen(Standing standing, @Nullable String variant, Plan plan) {
+        String model = standing.model().name();
+        if (standing.winner() == null) {
+            return model + " has no winner: " + standing.whyNoWinner(plan.phases())
+                    + ". Finish the run, or serve its plan file.";
+        }
+        return model + "::" + variant + " has no set-up to recommend: it is unfinished, misses the SLO or failed under"
+                + " load, as `bench status` shows. Serve the winner, or the plan file.";
     }
 
     /** Empty unless they are known to be others than the run's, on which no proof holds. */

@@ -2,13 +2,13 @@ package dev.phasebench.page;
 
 import static java.util.stream.Collectors.joining;
 
+import dev.phasebench.report.Answer;
 import dev.phasebench.report.RunText;
 import dev.phasebench.report.RunView;
 import dev.phasebench.report.Table;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
-import java.util.function.Function;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
@@ -36,30 +36,44 @@ public final class Markdown {
     }
 
     private void add(Advice advice) {
-        add("## ", advice.subject() + ". " + advice.headline());
-        paragraphs.add(Stream.of(
-                        Stream.of(advice.detail()),
-                        advice.stats().stream()
-                                .map(stat -> stat.name() + ": " + stat.value() + " (" + stat.note() + ")"),
-                        advice.certainty().stream(),
-                        advice.doubts().stream().map("Warning: "::concat))
-                .flatMap(Function.identity())
-                .map(line -> "- " + Table.escaped(line))
-                .collect(joining("\n")));
-        Optional.ofNullable(advice.command()).ifPresent(command -> {
-            // Longer than any run of backticks within.
-            String fence = "`"
-                    .repeat(Math.max(
-                            3,
-                            1
-                                    + Pattern.compile("`+")
-                                            .matcher(command)
-                                            .results()
-                                            .mapToInt(run -> run.group().length())
-                                            .max()
-                                            .orElse(0)));
-            paragraphs.add(fence + "sh\n" + command + "\n" + fence);
+        Answer answer = advice.answer();
+        add("## ", advice.subject() + ". " + answer.headline());
+        addList(answer.question().entrySet().stream().map(part -> part.getKey() + ": " + part.getValue()));
+        add("", String.join(" ", answer.sentences()));
+        addList(Stream.concat(
+                answer.stats().stream().map(stat -> stat.name() + ": " + stat.value() + " (" + stat.note() + ")"),
+                answer.warnings().stream().map("Warning: "::concat)));
+        Optional.ofNullable(answer.command()).ifPresent(this::addCommand);
+        answer.topics().forEach(this::add);
+        advice.notes().forEach(note -> add("", note));
+    }
+
+    private void add(Answer.Topic topic) {
+        add("### ", topic.title());
+        paragraphs.add(String.join("\n", topic.table().markdown()));
+        topic.notes().forEach(note -> add("", note));
+        topic.commands().forEach((name, command) -> {
+            add("", name + ":");
+            addCommand(command);
         });
+    }
+
+    private void addList(Stream<String> items) {
+        String list = items.map(line -> "- " + Table.escaped(line)).collect(joining("\n"));
+        if (!list.isEmpty()) {
+            paragraphs.add(list);
+        }
+    }
+
+    private void addCommand(String command) {
+        int longestBackticks = Pattern.compile("`+")
+                .matcher(command)
+                .results()
+                .mapToInt(run -> run.group().length())
+                .max()
+                .orElse(0);
+        String fence = "`".repeat(Math.max(3, longestBackticks + 1));
+        paragraphs.add(fence + "sh\n" + command + "\n" + fence);
     }
 
     private void add(Section section) {

@@ -16,7 +16,7 @@ public record Campaign(Plan plan, Results results, Scope scope, List<Standing> s
                 results,
                 scope,
                 plan.models().stream()
-                        .map(model -> Standing.of(model, plan.phases(), results, scope))
+                        .map(model -> ModelPlanner.plan(model, plan.phases(), results, scope))
                         .toList());
     }
 

@@ -1,10 +1,16 @@
 package dev.phasebench.phase;
 
+import static java.util.Objects.requireNonNullElse;
+
 import dev.phasebench.plan.Phase;
 import dev.phasebench.plan.ServerArgs;
 import dev.phasebench.plan.Setup;
+import dev.phasebench.plan.Slo;
 import dev.phasebench.plan.Target;
+import dev.phasebench.plan.Workload;
+import dev.phasebench.result.Arrivals;
 import dev.phasebench.result.Attempt;
+import dev.phasebench.result.Cause;
 import dev.phasebench.result.Examination;
 import dev.phasebench.result.Failure;
 import dev.phasebench.result.Figures;
@@ -13,9 +19,13 @@ import dev.phasebench.result.Measurement;
 import dev.phasebench.result.Outcome;
 import dev.phasebench.result.Point;
 import dev.phasebench.result.Room;
+import dev.phasebench.result.Units;
 import dev.phasebench.stats.Estimate;
+import dev.phasebench.stats.Summary;
+import java.util.EnumSet;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -30,6 +40,12 @@ public record Cell(
         Goal goal,
         Outcome outcome,
         @Nullable String whySkipped) {
+    static final String P99_LATENCY = "p99_e2el_ms";
+
+    /** Smoke and verify rule variants out by themselves, and the other phases do not run the set-up as it is served. */
+    private static final Set<Phase> LOADS_TO_SURVIVE =
+            EnumSet.of(Phase.SWEEP, Phase.CURVE, Phase.SINGLE, Phase.MATRIX, Phase.RATE, Phase.SOAK);
+
     public boolean is(Outcome.State state) {
         return outcome.state() == state;
     }
@@ -55,6 +71,70 @@ public record Cell(
     /** Output tokens a second for each GPU, by which set-ups are compared. Only for a cell that is OK. */
     public Estimate throughputPerGpu() {
         return figures().outputThroughput().dividedBy(setup().gpuCount());
+    }
+
+    /** Its load in words, such as {@code 32 users} or {@code 4.5 requests a second}. */
+    public String describeLoad() {
+        Arrivals arrivals = point.arrivals();
+        if (arrivals != null) {
+            return Units.requestRate(arrivals.perSecond());
+        }
+        Workload workload = point.workload();
+        return Units.count(point.concurrency(), "user")
+                + (phase == Phase.MATRIX
+                        ? " with " + workload.inputTokens() + " tokens in and " + workload.outputTokens() + " out"
+                        : "");
+    }
+
+    /** The load by which variants are compared: two GPUs with 32 users carry the same as one with 16. */
+    public double usersPerGpu() {
+        return (double) point.concurrency() / setup().gpuCount();
+    }
+
+    /**
+     * One of its latencies in milliseconds, with how far noise may have moved it. Only for a cell that is OK.
+     *
+     * <p>A percentile's own interval takes samples to be independent, and may be absent. So a latency is taken to be no
+     * surer than the throughput, and a p99 no surer than the distance down to p90.
+     *
+     * @param column one of {@link Slo#COLUMNS}
+     */
+    public Optional<Estimate> latency(String column) {
+        Estimate throughput = figures().outputThroughput();
+        return figures().latency(column).filter(latency -> latency.ms() > 0).map(latency -> {
+            double halfWidth = latency.ms() * requireNonNullElse(throughput.halfWidth(), 0.0) / throughput.mean();
+            Summary.Bounds interval = latency.interval();
+            if (interval != null) {
+                halfWidth = Math.max(halfWidth, (interval.high() - interval.low()) / 2);
+            }
+            if (column.startsWith("p99")) {
+                double p90 = figures()
+                        .latency(column.replace("p99", "p90"))
+                        .orElseThrow()
+                        .ms();
+                halfWidth = Math.max(halfWidth, latency.ms() - p90);
+            }
+            return new Estimate(latency.ms(), halfWidth, null);
+        });
+    }
+
+    /** The latency that throughput is weighed against. Only for a cell that is OK and had a server. */
+    public Estimate p99Latency() {
+        return latency(P99_LATENCY).orElseThrow();
+    }
+
+    /**
+     * Whether it was given up because its server died, hung or failed requests at a load that the flags admit. Requests
+     * above max-num-seqs may time out in the queue, but no queue excuses a crash.
+     */
+    public boolean failedUnderLoad() {
+        Attempt setback = outcome.setback();
+        if (setback == null || !setback.launch().ready() || isScreened() || !LOADS_TO_SURVIVE.contains(phase)) {
+            return false;
+        }
+        Failure failure = setback.failure().orElseThrow();
+        boolean wasQueued = point.arrivals() == null && point.concurrency() > setup().capacity();
+        return failure.showsUnstableServer() && !(wasQueued && failure.cause() == Cause.REQUESTS_FAILED);
     }
 
     /** What it found, if it is a probe that has run. */

@@ -4,6 +4,7 @@ import dev.phasebench.result.Latency;
 import dev.phasebench.stats.Scores;
 import java.util.List;
 import java.util.Locale;
+import java.util.stream.Stream;
 
 /**
  * A cell that was picked over others.
@@ -36,12 +37,21 @@ public record Choice(Kind kind, Cell chosen, List<Candidate> candidates, String 
      *
      * @param score throughput per GPU, or that of {@link Scores} where latency is weighed against it, the rate of
      *     arrivals, or the context
-     * @param tied whether it is one of several that cannot be told from the leader
+     * @param tied whether it is one of several, the chosen one among them, that cannot be told apart
      * @param latencies those that helped to decide
      */
     public record Candidate(Cell cell, double score, boolean tied, List<Latency> latencies) {}
 
     public boolean isTie() {
         return candidates.stream().anyMatch(Candidate::tied);
+    }
+
+    Choice withCaveats(List<String> more) {
+        return new Choice(
+                kind,
+                chosen,
+                candidates,
+                reason,
+                Stream.concat(caveats.stream(), more.stream()).toList());
     }
 }

@@ -3,13 +3,16 @@ package dev.phasebench.phase;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.phasebench.plan.Loads;
+import dev.phasebench.plan.Measure;
 import dev.phasebench.plan.Phase;
 import dev.phasebench.plan.Setup;
+import dev.phasebench.result.Attempt;
 import dev.phasebench.result.Outcome;
 import dev.phasebench.result.Point;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.NavigableMap;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -18,7 +21,8 @@ import java.util.stream.Stream;
 final class Curve {
     private Curve() {}
 
-    static Step of(Cells cells, Shortlist shortlist) {
+    /** No set-up that is {@code unstable} can have the best point. */
+    static Step of(Cells cells, Shortlist shortlist, Set<Setup> unstable) {
         Loads loads = cells.loads();
         var all = new ArrayList<Cell>();
         int undecided = shortlist.undecided().stream()
@@ -34,7 +38,8 @@ final class Curve {
         }
         boolean complete = undecided == 0 && all.stream().noneMatch(cell -> cell.is(Outcome.State.PENDING));
         List<Choice> best = complete
-                ? Selection.best(Choice.Kind.BEST, all, loads.slo()).stream().toList()
+                ? Selection.best(all, loads.slo(), cell -> !unstable.contains(cell.setup())).stream()
+                        .toList()
                 : List.of();
         return new Step(Phase.CURVE, cells.target(), all, undecided, best);
     }
@@ -85,10 +90,14 @@ final class Curve {
     }
 
     private static Cell cell(Cells cells, Setup setup, int level) {
-        return cells.of(
-                Phase.CURVE,
-                new Point(setup, cells.loads().workload(), level),
-                cells.loads().measure().forPercentiles());
+        var point = new Point(setup, cells.loads().workload(), level);
+        Measure measure = cells.loads().measure();
+        // A tie-break that has failed is tried again, and its failure stays in view, like any other.
+        List<Attempt> attempts = cells.results().attemptsAt(point);
+        boolean tieBreakFailed = !attempts.isEmpty()
+                && attempts.get(attempts.size() - 1).failure().isPresent()
+                && attempts.get(attempts.size() - 1).measure().round() == Measure.Round.TIE_BREAK;
+        return cells.of(Phase.CURVE, point, tieBreakFailed ? measure.forTieBreak() : measure.forPercentiles());
     }
 
     /** Past its capacity a server only queues, so the curve stops there, and always goes that far. */

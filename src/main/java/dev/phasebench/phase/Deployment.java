@@ -44,7 +44,10 @@ public record Deployment(Target target, Setup setup, List<String> reasons) {
                         cell.target(),
                         cell.setup(),
                         List.of("the " + (variant == null ? "winner" : "best set-up")
-                                + (standing.isProvisional() ? " so far" : ""))));
+                                + (standing.isProvisional() ? " so far" : "")
+                                + (standing.loadFailuresOf(cell.setup()).isEmpty()
+                                        ? ""
+                                        : ", although it FAILED UNDER LOAD, as every set-up did"))));
     }
 
     /** The last in the grid with the largest tensor-parallel size that {@code isPossible}. If none is, the smallest. */

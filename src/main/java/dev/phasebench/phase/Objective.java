@@ -1,22 +1,22 @@
 package dev.phasebench.phase;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.joining;
 
+import dev.phasebench.plan.Setup;
 import dev.phasebench.plan.Slo;
 import dev.phasebench.result.Figures;
 import dev.phasebench.result.Latency;
 import dev.phasebench.result.Measurement;
 import dev.phasebench.result.Outcome;
 import dev.phasebench.result.Point;
-import dev.phasebench.result.Units;
-import dev.phasebench.stats.Summary;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;
 
-/** Holds cells to a service objective. */
+/** Holds cells to a service-level objective (SLO). */
 public record Objective(Slo slo) {
     /** {@code met} or {@code missed}; empty if there is no objective, or the point has no latencies. */
     public Optional<String> verdict(Point point, Outcome outcome) {
@@ -35,7 +35,7 @@ public record Objective(Slo slo) {
     }
 
     /** A queue that keeps growing would pass any limit in time. */
-    boolean isMetBy(Cell cell) {
+    public boolean isMetBy(Cell cell) {
         return cell.outcome().figures().filter(this::isMetBy).isPresent()
                 && !cell.outcome().isOverloaded();
     }
@@ -46,20 +46,44 @@ public record Objective(Slo slo) {
                 .toList();
     }
 
-    /** About the best of a variant's curve. */
+    /** One for each limit whose figure the cell has. Only for a cell that is OK. */
+    public List<SloMargin> margins(Cell cell) {
+        return slo.limits().entrySet().stream()
+                .flatMap(limit -> SloMargin.of(limit.getKey(), limit.getValue(), cell).stream())
+                .toList();
+    }
+
+    /** The limit that the cell is nearest to, or furthest past. */
+    public Optional<SloMargin> tightest(Cell cell) {
+        return margins(cell).stream().min(Comparator.comparingDouble(SloMargin::margin));
+    }
+
+    /** Whether it meets every limit, or misses only within the noise. */
+    boolean mayBeMetBy(Cell cell) {
+        return isMetBy(cell) || margins(cell).stream().allMatch(margin -> margin.met() || margin.withinNoise());
+    }
+
+    /** Whether it meets every limit by more than the noise. */
+    public boolean isSafelyMetBy(Cell cell) {
+        return isMetBy(cell) && margins(cell).stream().noneMatch(SloMargin::withinNoise);
+    }
+
+    /** About a point that was chosen for meeting it. {@code curve} holds the variant's measured curve points. */
     List<String> caveats(Cell chosen, List<Cell> curve) {
         var caveats = new ArrayList<String>();
+        int largest = chosen.target().setups().stream()
+                .mapToInt(Setup::capacity)
+                .max()
+                .orElseThrow();
         curve.stream()
-                .max(Comparator.comparingInt(cell -> cell.point().concurrency()))
-                .filter(this::isMetBy)
-                .ifPresent(top ->
-                        caveats.add("the list ended before the server did: the objective is still met at max-num-seqs "
-                                + top.setup().maxNumSeqs() + ", so a larger one may do better"));
-        for (Latency latency : latencies(chosen)) {
-            Summary.Bounds interval = latency.interval();
-            if (interval != null && interval.high() > limit(latency)) {
-                caveats.add("the limit of " + Units.number(limit(latency)) + " lies inside the interval of "
-                        + latency.describe());
+                .filter(cell -> slo.hasLimits() && cell.point().concurrency() >= largest && isMetBy(cell))
+                .findFirst()
+                .ifPresent(top -> caveats.add("the SLO is still met at the grid's largest max-num-seqs, "
+                        + top.setup().maxNumSeqs() + ", so a larger one may do better"));
+        for (SloMargin margin : margins(chosen)) {
+            if (margin.withinNoise()) {
+                caveats.add(SloMargin.nameOf(margin.key()) + " meets its limit only within the noise at "
+                        + chosen.describeLoad());
             }
         }
         return caveats;
@@ -68,15 +92,17 @@ public record Objective(Slo slo) {
     /** Says that none of the cells meets it, and how near the best came. Empty if none has figures. */
     Optional<String> nearestMiss(Stream<Cell> cells) {
         return nearest(cells)
-                .flatMap(cell -> worst(cell)
-                        .map(latency -> "none meets the objective. Nearest: "
-                                + cell.target().variant() + " at concurrency "
-                                + cell.point().concurrency() + ", with " + latency.describe() + " against "
-                                + Units.number(limit(latency))));
+                .map(cell ->
+                        "none meets the objective. Nearest: " + cell.target().variant() + " at concurrency "
+                                + cell.point().concurrency() + ", with "
+                                + margins(cell).stream()
+                                        .filter(margin -> !margin.met())
+                                        .map(SloMargin::describe)
+                                        .collect(joining(" and ")));
     }
 
     /** The cell whose worst figure is the least over its limit. */
-    Optional<Cell> nearest(Stream<Cell> cells) {
+    public Optional<Cell> nearest(Stream<Cell> cells) {
         return cells.filter(cell -> cell.is(Outcome.State.OK) && worst(cell).isPresent())
                 .min(Comparator.comparingDouble(cell -> excess(worst(cell).orElseThrow())));
     }

@@ -7,6 +7,7 @@ import dev.phasebench.plan.Measure;
 import dev.phasebench.plan.Phase;
 import dev.phasebench.plan.Setup;
 import dev.phasebench.result.Arrivals;
+import dev.phasebench.result.Attempt;
 import dev.phasebench.result.Outcome;
 import dev.phasebench.result.Point;
 import dev.phasebench.result.Units;
@@ -18,11 +19,15 @@ import java.util.NavigableMap;
 import java.util.Optional;
 import java.util.TreeMap;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
-/** Puts open loops on a set-up, and with an objective finds the highest rate that meets it. */
+/**
+ * Puts open loops on a set-up. With an SLO it finds the highest rate that meets it, and with only a demand the highest
+ * that the server keeps up with.
+ */
 final class Rates {
     /** The search ends when the rate that misses is within this factor of the one that meets it. */
-    private static final double CLOSE_ENOUGH = 1.05;
+    static final double CLOSE_ENOUGH = 1.05;
 
     /** For the count of points that are left: a search seldom takes more. */
     private static final int SEARCH_STEPS = 6;
@@ -51,9 +56,9 @@ final class Rates {
         for (Setup setup : shortlist.setups()) {
             var rates = new Rates(cells, setup);
             cells.loads().rate().requestsPerSecond().forEach(rates::add);
-            if (rates.objective.slo().hasLimits() && rates.search(closedLoopRate)) {
+            if (searches(cells.loads()) && rates.search(closedLoopRate)) {
                 rates.highest().ifPresent(choices::add);
-            } else if (rates.objective.slo().hasLimits() && rates.isWaiting()) {
+            } else if (searches(cells.loads()) && rates.isWaiting()) {
                 undecided += Math.max(0, size(cells.loads()) - rates.byRate.size());
             }
             all.addAll(rates.byRate.values());
@@ -63,7 +68,30 @@ final class Rates {
 
     /** About how many points a set-up takes. */
     static int size(Loads loads) {
-        return loads.rate().requestsPerSecond().size() + (loads.slo().hasLimits() ? SEARCH_STEPS : 0);
+        return loads.rate().requestsPerSecond().size() + (searches(loads) ? SEARCH_STEPS : 0);
+    }
+
+    private static boolean searches(Loads loads) {
+        return !loads.rate().requestsPerSecond().isEmpty() && (loads.slo().hasLimits() || loads.demandsRate());
+    }
+
+    /** The set-up's rates that are stored, whichever search asked for them. Nothing more is wanted. */
+    static Step stored(Cells cells, Setup setup) {
+        var rates = new Rates(cells, setup);
+        for (Attempt attempt : cells.results().attemptsOn(setup)) {
+            Arrivals arrivals = attempt.point().arrivals();
+            if (arrivals != null) {
+                rates.add(arrivals.perSecond());
+            }
+        }
+        rates.byRate.values().removeIf(cell -> cell.is(Outcome.State.PENDING) || cell.is(Outcome.State.SKIPPED));
+        boolean chooses = cells.loads().slo().hasLimits() || cells.loads().demandsRate();
+        return new Step(
+                Phase.RATE,
+                cells.target(),
+                List.copyOf(rates.byRate.values()),
+                0,
+                chooses ? rates.highest().stream().toList() : List.of());
     }
 
     private void add(double rate) {
@@ -141,11 +169,19 @@ final class Rates {
                     Choice.Kind.RATE,
                     chosen,
                     candidates,
-                    Units.exact(rate) + " requests a second meet the objective"
-                            + (missed == null || failure.isPresent() ? "" : ", and " + Units.exact(missed) + " do not"),
+                    reason(rate, failure.isPresent() ? null : missed),
                     Stream.concat(objective.caveats(chosen, List.of()).stream(), failure.stream())
                             .toList());
         });
+    }
+
+    private String reason(double met, @Nullable Double missed) {
+        if (objective.slo().hasLimits()) {
+            return Units.exact(met) + " requests a second meet the objective"
+                    + (missed == null ? "" : ", and " + Units.exact(missed) + " do not");
+        }
+        return "the server keeps up with " + Units.exact(met) + " requests a second"
+                + (missed == null ? "" : ", and not with " + Units.exact(missed));
     }
 
     /** To three digits, which read well and keep a point's id from hanging on the last bit of a figure. */

@@ -1,18 +1,17 @@
 package dev.phasebench.phase;
 
-import dev.phasebench.plan.Loads;
 import dev.phasebench.plan.Model;
 import dev.phasebench.plan.Phase;
 import dev.phasebench.plan.Setup;
 import dev.phasebench.plan.Target;
 import dev.phasebench.result.Outcome;
-import dev.phasebench.result.Results;
 import java.util.ArrayList;
 import java.util.Comparator;
-import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -20,146 +19,101 @@ import org.jspecify.annotations.Nullable;
  * Where one model stands.
  *
  * @param steps by phase, then by target. A target that failed smoke has no other step
- * @param winner the best of the variants whose curves are complete; provisional while {@link #unfinished()} has any
+ * @param ranking of the variants whose curves are complete; provisional while {@link #unfinished()} has any
  * @param afterWinner at most how many points each phase that follows the winner will have, while there is no winner yet
  * @param exclusions why each variant that verify has ruled out may not win, by its name
+ * @param ruledOut the set-ups that may not be recommended because they failed under load. Empty if all did
+ * @param loadFailures the points at which a server failed under load
  */
 public record Standing(
         Model model,
         List<Step> steps,
-        @Nullable Choice winner,
+        @Nullable Ranking ranking,
         Map<Phase, Integer> afterWinner,
-        Map<String, String> exclusions) {
-    static Standing of(Model model, List<Phase> phases, Results results, Scope scope) {
-        var steps = new ArrayList<Step>();
-        for (Target target : model.targets()) {
-            steps.addAll(stepsOf(new Cells(target, model.loads(), results, scope), phases));
-        }
-        List<Step> curves =
-                steps.stream().filter(step -> step.phase() == Phase.CURVE).toList();
-        Map<String, String> exclusions = curves.isEmpty()
-                ? Map.of()
-                : Probes.exclusions(
-                        steps.stream()
-                                .filter(step -> step.phase() == Phase.VERIFY)
-                                .flatMap(step -> step.cells().stream())
-                                .toList(),
-                        model.base().variant());
-        Choice winner = Selection.best(
-                        Choice.Kind.WINNER,
-                        curves.stream()
-                                .flatMap(step -> step.choices().stream())
-                                .map(Choice::chosen)
-                                .filter(best ->
-                                        !exclusions.containsKey(best.target().variant()))
-                                .toList(),
-                        model.loads().slo())
-                .orElse(null);
-        var afterWinner = new EnumMap<Phase, Integer>(Phase.class);
-        for (Phase phase : phases.stream().filter(Phase::followsWinner).toList()) {
-            if (winner != null) {
-                Cell best = winner.chosen();
-                var cells = new Cells(best.target(), model.loads(), results, scope);
-                List<Setup> setups = phase == Phase.CONTEXT
-                        ? curves.stream()
-                                .filter(step -> step.target().equals(best.target()))
-                                .flatMap(step -> step.cells().stream())
-                                .filter(cell -> cell.is(Outcome.State.OK))
-                                .map(Cell::setup)
-                                .toList()
-                        : List.of(best.setup());
-                steps.add(following(phase, cells, Shortlist.of(setups), best));
-            } else {
-                afterWinner.put(
-                        phase,
-                        curves.stream()
-                                .filter(step -> step.left() > 0 && scope.includes(step.target()))
-                                .flatMap(step -> step.target().setups().stream())
-                                .mapToInt(setup -> size(phase, model.loads(), setup))
-                                .max()
-                                .orElse(0));
+        Map<String, String> exclusions,
+        Set<Setup> ruledOut,
+        List<Cell> loadFailures) {
+    /** Chooses the winner from the steps that come before it. */
+    static Standing choosing(Model model, List<Step> steps, Set<Setup> ruledOut) {
+        var curves = new ArrayList<VariantCurve>();
+        var verified = new ArrayList<Cell>();
+        for (Step step : steps) {
+            List<Cell> points = usablePoints(step, ruledOut);
+            if (step.left() == 0 && !points.isEmpty()) {
+                curves.add(VariantCurve.of(
+                        points,
+                        step.choices().stream().map(Choice::chosen).findFirst().orElse(null)));
+            } else if (step.phase() == Phase.VERIFY) {
+                verified.addAll(step.cells());
             }
         }
-        steps.sort(Comparator.comparing(Step::phase));
-        return new Standing(model, steps, winner, afterWinner, exclusions);
+        Map<String, String> exclusions = steps.stream().anyMatch(step -> step.phase() == Phase.CURVE)
+                ? Probes.exclusions(verified, model.base().variant())
+                : Map.of();
+        Ranking ranking =
+                Ranking.of(curves, exclusions.keySet(), model.loads().slo()).orElse(null);
+        return new Standing(model, List.copyOf(steps), ranking, Map.of(), exclusions, Set.copyOf(ruledOut), List.of());
     }
 
-    /** Takes a phase that follows the winner. {@code best} is absent in a plan that chooses none. */
-    private static Step following(Phase phase, Cells cells, Shortlist shortlist, @Nullable Cell best) {
-        return switch (phase) {
-            case RATE ->
-                Rates.of(cells, shortlist, best == null ? 0 : best.figures().requestThroughput());
-            case CONTEXT -> Contexts.of(cells, shortlist, best == null ? null : best.setup());
-            case SOAK -> Probes.of(phase, cells, shortlist);
-            default -> Matrix.of(cells, shortlist);
-        };
+    private static List<Cell> usablePoints(Step step, Set<Setup> ruledOut) {
+        return step.cells().stream()
+                .filter(cell ->
+                        cell.phase() == Phase.CURVE && cell.is(Outcome.State.OK) && !ruledOut.contains(cell.setup()))
+                .toList();
     }
 
-    private static int size(Phase phase, Loads loads, Setup setup) {
-        return switch (phase) {
-            case RATE -> Rates.size(loads);
-            case CONTEXT -> Contexts.size(loads);
-            case SOAK -> 1;
-            default -> Matrix.size(loads, setup);
-        };
+    Standing withSteps(List<Step> all, Map<Phase, Integer> pointsAfterWinner) {
+        List<Step> byPhase =
+                all.stream().sorted(Comparator.comparing(Step::phase)).toList();
+        return new Standing(model, byPhase, ranking, pointsAfterWinner, exclusions, ruledOut, loadFailures);
     }
 
-    /** The steps that need no winner. A phase that the plan leaves out chooses nothing, so every set-up goes on. */
-    private static List<Step> stepsOf(Cells cells, List<Phase> phases) {
-        var steps = new ArrayList<Step>();
-        Sweep sweep = phases.contains(Phase.SWEEP) ? Sweep.of(cells, phases.contains(Phase.CURVE)) : null;
-        if (phases.contains(Phase.SMOKE)) {
-            Step smoke =
-                    Smoke.of(cells, sweep == null ? List.of() : sweep.step().screenings());
-            steps.add(smoke);
-            if (smoke.left() == 0 && smoke.count(Outcome.State.OK) == 0) {
-                return steps;
+    /** A point that ruled its set-up out stays among the steps, where it is reported and can be retried. */
+    Standing withLoadFailures(List<Cell> failures) {
+        var all = new ArrayList<>(steps);
+        for (Cell failure : failures) {
+            Predicate<Step> isOwn =
+                    step -> step.phase() == failure.phase() && step.target().equals(failure.target());
+            if (all.stream().noneMatch(isOwn)) {
+                all.add(new Step(failure.phase(), failure.target(), List.of(), 0, List.of()));
             }
+            all.replaceAll(step -> isOwn.test(step) ? step.including(failure) : step);
         }
-        Shortlist shortlist = Shortlist.of(cells.target().setups());
-        if (sweep != null) {
-            steps.add(sweep.step());
-            shortlist = sweep.kept();
-        }
-        Shortlist best = shortlist;
-        for (Phase phase : phases) {
-            if (phase == Phase.CURVE) {
-                Step curve = Curve.of(cells, shortlist);
-                steps.add(curve);
-                best = new Shortlist(
-                        curve.choices().stream()
-                                .map(choice -> choice.chosen().setup())
-                                .toList(),
-                        cells.target().setups().subList(0, curve.left() > 0 ? 1 : 0));
-            } else if (phase == Phase.VERIFY || phase == Phase.SINGLE) {
-                steps.add(Probes.of(phase, cells, best));
-            } else if (phase == Phase.OFFLINE) {
-                steps.add(Offline.of(cells, shortlist));
-            } else if (phase.followsWinner() && !phases.contains(Phase.CURVE)) {
-                steps.add(following(phase, cells, shortlist, null));
-            }
-        }
-        return steps;
+        return new Standing(model, steps, ranking, afterWinner, exclusions, ruledOut, List.copyOf(failures))
+                .withSteps(all, afterWinner);
+    }
+
+    public @Nullable Choice winner() {
+        return ranking == null ? null : ranking.winner();
+    }
+
+    /** The curve points that may be recommended. */
+    public List<Cell> eligible() {
+        return steps.stream()
+                .filter(step -> !exclusions.containsKey(step.target().variant()))
+                .flatMap(step -> usablePoints(step, ruledOut).stream())
+                .toList();
+    }
+
+    /** The points at which this set-up failed under load. */
+    public List<Cell> loadFailuresOf(Setup setup) {
+        return loadFailures.stream().filter(cell -> cell.setup().equals(setup)).toList();
+    }
+
+    /** The highest rate of arrivals that the winner serves, once that search has ended. */
+    public Optional<Choice> rate() {
+        return choices().stream()
+                .filter(choice -> choice.kind() == Choice.Kind.RATE)
+                .findFirst();
     }
 
     public Stream<Cell> cells() {
         return steps.stream().flatMap(step -> step.cells().stream());
     }
 
-    /** The base variant's best point, if another variant has won. */
-    public Optional<Cell> baseline() {
-        return choices().stream()
-                .filter(choice -> choice.kind() == Choice.Kind.BEST)
-                .map(Choice::chosen)
-                .filter(best -> best.target().equals(model.base())
-                        && winner != null
-                        && !winner.chosen().target().equals(best.target()))
-                .findFirst();
-    }
-
     /** Kept set-ups, then best points, then the winner. */
     public List<Choice> choices() {
-        return Stream.concat(steps.stream().flatMap(step -> step.choices().stream()), Stream.ofNullable(winner))
+        return Stream.concat(steps.stream().flatMap(step -> step.choices().stream()), Stream.ofNullable(winner()))
                 .toList();
     }
 
@@ -209,9 +163,19 @@ public record Standing(
                 .filter(step -> step.phase() == Phase.SMOKE || !awaitsSmoke(step.target()))
                 .filter(step -> !step.phase().followsWinner() || winnerIsFinal)
                 .sorted(Comparator.comparing(Step::phase).thenComparingDouble(step -> promise(step.target())))
-                .flatMap(step -> step.cells().stream())
-                .filter(cell -> cell.is(Outcome.State.PENDING))
+                .flatMap(step -> step.cells().stream()
+                        .filter(cell -> cell.is(Outcome.State.PENDING))
+                        .sorted(Comparator.comparing(cell -> !brokeAnotherSetup(cell))))
                 .toList();
+    }
+
+    /** Such a load goes first: if this set-up fails at it too, the rest of its matrix is not needed. */
+    private boolean brokeAnotherSetup(Cell cell) {
+        return cell.phase() == Phase.MATRIX
+                && loadFailures.stream()
+                        .map(Cell::point)
+                        .anyMatch(failed -> failed.concurrency() == cell.point().concurrency()
+                                && failed.workload().equals(cell.point().workload()));
     }
 
     /** The variant that starts best is measured last, so that the winner's launch may still be up for its matrix. */
@@ -235,11 +199,19 @@ public record Standing(
         if (!exclusions.isEmpty() && unfinished().isEmpty()) {
             return "verify has ruled out " + String.join(", ", exclusions.keySet());
         }
-        return !unfinished().isEmpty()
-                ? "no curve has given a candidate yet"
-                : new Objective(model.loads().slo())
-                        .nearestMiss(cells().filter(cell -> cell.phase() == Phase.CURVE))
-                        .orElse("no variant gave a curve");
+        if (!unfinished().isEmpty()) {
+            return "no curve has given a candidate yet";
+        }
+        var objective = new Objective(model.loads().slo());
+        boolean onlyUnstableMeets = loadFailures.stream()
+                .flatMap(failure -> cells().filter(cell -> cell.setup().equals(failure.setup())))
+                .anyMatch(cell -> cell.phase() == Phase.CURVE && objective.isMetBy(cell));
+        return objective
+                .nearestMiss(eligible().stream())
+                .map(miss -> onlyUnstableMeets
+                        ? "a set-up that meets the SLO failed under load, and of the others " + miss
+                        : miss)
+                .orElse("no variant gave a curve");
     }
 
     private boolean awaitsSmoke(Target target) {

@@ -4,6 +4,7 @@ import dev.phasebench.plan.Phase;
 import dev.phasebench.plan.Target;
 import dev.phasebench.result.Outcome;
 import java.util.List;
+import java.util.stream.Stream;
 
 /**
  * One phase of one target.
@@ -24,5 +25,16 @@ public record Step(
     /** How many points have still to be measured. */
     public int left() {
         return count(Outcome.State.PENDING) + undecided;
+    }
+
+    Step withCells(List<Cell> others) {
+        return new Step(phase, target, others, undecided, choices, screenings);
+    }
+
+    /** With this cell, unless it has that point already. */
+    Step including(Cell cell) {
+        return cells.stream().anyMatch(own -> own.point().equals(cell.point()))
+                ? this
+                : withCells(Stream.concat(cells.stream(), Stream.of(cell)).toList());
     }
 }

@@ -28,8 +28,11 @@ record Sweep(Step step, Shortlist kept) {
         }
     }
 
-    /** If a curve follows, it shares the kept points, which then need its number of samples. */
-    static Sweep of(Cells cells, boolean curveFollows) {
+    /**
+     * @param curveFollows whether a curve shares the kept points, which then need its number of samples
+     * @param replaced the set-ups that give way to the next fastest of their group, if there is one
+     */
+    static Sweep of(Cells cells, boolean curveFollows, Set<Setup> replaced) {
         Loads loads = cells.loads();
         Measure measure = curveFollows ? loads.measure().forPercentiles() : loads.measure();
         Function<Setup, Cell> launched = setup -> cells.of(
@@ -67,7 +70,7 @@ record Sweep(Step step, Shortlist kept) {
                         .filter(cell ->
                                 cell.isScreened() && Group.of(cell.setup()).equals(key))
                         .count();
-                List<Choice> own = Selection.kept(group, loads.slo()).stream()
+                List<Choice> own = Selection.kept(without(replaced, group), loads.slo()).stream()
                         .map(choice -> screened > group.size() ? shortlisted(choice, screened) : choice)
                         .toList();
                 choices.addAll(own);
@@ -84,6 +87,13 @@ record Sweep(Step step, Shortlist kept) {
         return new Sweep(
                 new Step(Phase.SWEEP, cells.target(), all, awaited.size(), choices, screenings),
                 new Shortlist(kept, undecided));
+    }
+
+    private static List<Cell> without(Set<Setup> replaced, List<Cell> group) {
+        List<Cell> others = group.stream()
+                .filter(cell -> cell.is(Outcome.State.OK) && !replaced.contains(cell.setup()))
+                .toList();
+        return others.isEmpty() ? group : others;
     }
 
     private static Choice shortlisted(Choice choice, long screened) {

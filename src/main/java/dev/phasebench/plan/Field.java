@@ -63,6 +63,12 @@ record Field(String path, @Nullable Node node, int line, Problems problems) {
                 scalar -> decimal(scalar).filter(value -> value >= min && value <= max));
     }
 
+    Optional<Double> positiveNumber(int max) {
+        return scalar(
+                "a number above 0 and up to " + max,
+                scalar -> decimal(scalar).filter(value -> value > 0 && value <= max));
+    }
+
     /** The one whose {@code toString} it is, in any case. YAML's other words for on and off count as those. */
     <T> Optional<T> choice(T[] choices) {
         return scalar(
@@ -95,12 +101,21 @@ record Field(String path, @Nullable Node node, int line, Problems problems) {
     Optional<Double> share() {
         return scalar(
                 "a share from 0.1% to 50%, such as 3%",
-                scalar -> {
-                    String text = scalar.text().strip();
-                    return decimal(new Node.Scalar(text.replaceFirst("%$", ""), true, line))
-                            .map(value -> text.endsWith("%") ? value / 100 : value)
-                            .filter(value -> value >= 0.001 && value <= 0.5);
-                });
+                scalar -> shareOf(scalar).filter(value -> value >= 0.001 && value <= 0.5));
+    }
+
+    /** A share that may be over one. It then needs its percent sign, as a bare 20 would mean 2000%. */
+    Optional<Double> percentage() {
+        return scalar(
+                "a percentage from 0% to 1000%, such as 20%",
+                scalar -> shareOf(scalar)
+                        .filter(value -> value >= 0 && (scalar.text().contains("%") ? value <= 10 : value < 1)));
+    }
+
+    private Optional<Double> shareOf(Node.Scalar scalar) {
+        String text = scalar.text().strip();
+        return decimal(new Node.Scalar(text.replaceFirst("%$", ""), true, line))
+                .map(value -> text.endsWith("%") ? value / 100 : value);
     }
 
     Optional<Long> bytes() {

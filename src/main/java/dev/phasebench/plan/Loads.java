@@ -9,6 +9,7 @@ import org.jspecify.annotations.Nullable;
  * The settings of the phases, for one model.
  *
  * @param launches on how many fresh launches each point is measured
+ * @param demand absent if no deployment is to be sized
  * @param sweepConcurrency absent for each launch's own capacity
  * @param screen whether the sweep shortlists on one launch first
  * @param contextGrid the flags to lay over a set-up, for each search for its longest context
@@ -18,6 +19,7 @@ public record Loads(
         Measure measure,
         int launches,
         Slo slo,
+        @Nullable Demand demand,
         @Nullable Integer sweepConcurrency,
         boolean screen,
         List<Integer> curveConcurrency,
@@ -32,7 +34,7 @@ public record Loads(
     /** The three axes of the matrix, each ascending. */
     public record Matrix(List<Integer> concurrency, List<Integer> inputTokens, List<Integer> outputTokens) {}
 
-    /** The arrival rates, ascending, and for how long each is kept up. */
+    /** The arrival rates, ascending, and for how long each is kept up. A model with no rates skips the phase. */
     public record Rate(List<Double> requestsPerSecond, Duration duration) {}
 
     /** The batch that the engine works through by itself, and any limit on batched tokens that is for it alone. */
@@ -47,6 +49,7 @@ public record Loads(
             Measure.DEFAULT,
             1,
             Slo.NONE,
+            null,
             null,
             false,
             List.of(8, 16, 24, 32, 48, 64),
@@ -64,5 +67,35 @@ public record Loads(
     /** The files of prompts that its phases name. */
     public Stream<String> files() {
         return Stream.of(workload.file(), probing.file()).flatMap(Stream::ofNullable);
+    }
+
+    /** Whether its demand is a rate of arrivals, which only the rate phase can size a deployment for. */
+    public boolean demandsRate() {
+        return demand != null && demand.requestsPerSecond() != null;
+    }
+
+    Loads withoutRates() {
+        return with(slo, demand, new Rate(List.of(), rate.duration));
+    }
+
+    Loads withRequirements(Slo newSlo, @Nullable Demand newDemand) {
+        return with(newSlo, newDemand, rate);
+    }
+
+    private Loads with(Slo newSlo, @Nullable Demand newDemand, Rate newRate) {
+        return new Loads(
+                workload,
+                measure,
+                launches,
+                newSlo,
+                newDemand,
+                sweepConcurrency,
+                screen,
+                curveConcurrency,
+                matrix,
+                newRate,
+                offline,
+                contextGrid,
+                probing);
     }
 }

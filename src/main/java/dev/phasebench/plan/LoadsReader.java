@@ -46,6 +46,9 @@ final class LoadsReader {
                 measuring.measure,
                 measuring.launches,
                 slo,
+                section.get("demand")
+                        .section(keys -> Demand.read(keys, above.demand()))
+                        .orElse(null),
                 sweep.concurrency,
                 sweep.screen,
                 section.get("curve").section(keys -> concurrency(keys).orElse(above.curveConcurrency())),

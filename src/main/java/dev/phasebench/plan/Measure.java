@@ -3,6 +3,7 @@ package dev.phasebench.plan;
 import static java.util.Objects.requireNonNullElse;
 
 import java.time.Duration;
+import java.util.Locale;
 import java.util.Optional;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -11,13 +12,28 @@ import org.jspecify.annotations.Nullable;
  * When a point has been measured for long enough: at a precision, after a duration, or else after fixed repeats.
  *
  * @param requests for each repeat; absent to let the concurrency decide
+ * @param round present if a tie-break may measure the point again. Attempts from before tie-breaks existed lack it, so
+ *     that their runs stay finished
  */
 public record Measure(
         @Nullable Integer repeats,
         @Nullable Integer requests,
         @Nullable Precision precision,
-        @Nullable Duration duration) {
-    static final Measure DEFAULT = new Measure(null, null, Precision.DEFAULT, null);
+        @Nullable Duration duration,
+        @Nullable Round round) {
+    /** Which measurement of a curve point this is. */
+    public enum Round {
+        FIRST,
+        /** A second and more precise one, made because the winner was close. */
+        TIE_BREAK;
+
+        @Override
+        public String toString() {
+            return name().toLowerCase(Locale.ROOT);
+        }
+    }
+
+    static final Measure DEFAULT = new Measure(null, null, Precision.DEFAULT, null, null);
 
     private static final int DEFAULT_REPEATS = 3;
     private static final int DEFAULT_MIN_REQUESTS = 40;
@@ -25,11 +41,11 @@ public record Measure(
     private static final int REQUESTS_FOR_PERCENTILES = 100;
 
     public static Measure fixed(int repeats, int requests) {
-        return new Measure(repeats, requests, null, null);
+        return new Measure(repeats, requests, null, null, null);
     }
 
     public static Measure lasting(Duration duration) {
-        return new Measure(null, null, null, duration);
+        return new Measure(null, null, null, duration, null);
     }
 
     /** The keys of one kind of rule switch to it, and those that are not given are inherited. */
@@ -48,6 +64,7 @@ public record Measure(
                     repeats.integer(1, 1000).orElse(above.fixedRepeats()),
                     requests.isGiven() ? requests.integer(1, 1_000_000).orElse(null) : above.requests,
                     null,
+                    null,
                     null);
         }
         if (precise.isEmpty()) {
@@ -64,30 +81,31 @@ public record Measure(
                     .reject("min_time (" + precision.minTime().toSeconds() + "s) is above max_time ("
                             + precision.maxTime().toSeconds() + "s); set both");
         }
-        return new Measure(null, null, precision, null);
+        return new Measure(null, null, precision, null, null);
     }
 
     /** This rule, for a point whose percentiles decide something. */
     public Measure forPercentiles() {
-        return precision == null
-                ? this
-                : new Measure(
-                        null,
-                        null,
-                        new Precision(
-                                precision.share(), precision.minTime(), precision.maxTime(), REQUESTS_FOR_PERCENTILES),
-                        null);
+        return scaled(1, REQUESTS_FOR_PERCENTILES, Round.FIRST);
     }
 
-    /** This rule at half the precision, for a figure that only shortlists. */
+    /** This rule with half the interval, for a point that decides between two close variants. */
+    public Measure forTieBreak() {
+        return scaled(0.5, REQUESTS_FOR_PERCENTILES, Round.TIE_BREAK);
+    }
+
+    /** This rule with twice the interval, for a figure that only shortlists. */
     public Measure rough() {
-        return precision == null
-                ? this
-                : new Measure(
-                        null,
-                        null,
-                        new Precision(2 * precision.share(), precision.minTime(), precision.maxTime(), 0),
-                        null);
+        return scaled(2, 0, null);
+    }
+
+    /** A rule of fixed repeats stays as it is. */
+    private Measure scaled(double factor, int minRequests, @Nullable Round newRound) {
+        if (precision == null) {
+            return this;
+        }
+        var scaled = new Precision(factor * precision.share(), precision.minTime(), precision.maxTime(), minRequests);
+        return new Measure(null, null, scaled, null, newRound);
     }
 
     public int fixedRepeats() {

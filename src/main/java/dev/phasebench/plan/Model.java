@@ -11,4 +11,8 @@ public record Model(String name, Loads loads, List<Target> targets) {
                 .findFirst()
                 .orElse(targets.get(0));
     }
+
+    public Model withLoads(Loads other) {
+        return new Model(name, other, targets);
+    }
 }

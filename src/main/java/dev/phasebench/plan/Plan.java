@@ -28,4 +28,8 @@ public record Plan(
     public List<Target> targets() {
         return models.stream().flatMap(model -> model.targets().stream()).toList();
     }
+
+    Plan withModels(List<Model> others) {
+        return new Plan(name, gpus, phases, others, defaultModel, weights, hub, gpuHour, slurm, notes);
+    }
 }

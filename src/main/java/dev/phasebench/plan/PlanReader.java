@@ -44,6 +44,16 @@ final class PlanReader {
             models.reject("missing. List at least one, as in `models: [{model: Qwen/Qwen3.5-4B}]`");
         }
         List<Model> all = models.nonEmptyItems().stream().map(this::model).toList();
+        var running = new TreeSet<>(phases);
+        if (needsRatePhase(all)) {
+            running.add(Phase.RATE);
+            notes.add("the rate phase is added, as a demand in requests a second needs it");
+            all = all.stream()
+                    .map(model -> model.loads().demandsRate()
+                            ? model
+                            : model.withLoads(model.loads().withoutRates()))
+                    .toList();
+        }
         Field usual = top.get("default_model");
         usual.text()
                 .filter(model -> !modelNames.contains(model))
@@ -52,7 +62,7 @@ final class PlanReader {
         return new Plan(
                 name,
                 gpus,
-                phases,
+                List.copyOf(running),
                 all,
                 usual.text().orElse(null),
                 top.get("weights").section(WeightsPolicy::read),
@@ -62,6 +72,12 @@ final class PlanReader {
                         .orElse(null),
                 top.get("slurm").section(SlurmSettings::read),
                 List.copyOf(notes));
+    }
+
+    private boolean needsRatePhase(List<Model> models) {
+        return phases.contains(Phase.CURVE)
+                && !phases.contains(Phase.RATE)
+                && models.stream().anyMatch(model -> model.loads().demandsRate());
     }
 
     private Model model(Field field) {
@@ -90,6 +106,9 @@ final class PlanReader {
                         name, variant, skipped, Targets.setups(source, launch, own, phases), Targets.options(launch));
             })));
             targets.forEach(target -> note(target, own.loads()));
+            if (own.loads().demand() != null && !phases.contains(Phase.CURVE)) {
+                notes.add(name + " has a demand, but no deployment is sized without the curve phase");
+            }
             return new Model(name, own.loads(), List.copyOf(targets));
         });
     }

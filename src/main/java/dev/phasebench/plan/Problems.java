@@ -13,10 +13,17 @@ final class Problems {
     private record Problem(int line, String key, String message) {}
 
     private final String source;
+    private final String subject;
     private final Set<Problem> found = new LinkedHashSet<>();
 
     Problems(String source) {
+        this(source, "the plan");
+    }
+
+    /** {@code subject} is what the heading of the error says has the mistakes. */
+    Problems(String source, String subject) {
         this.source = source;
+        this.subject = subject;
     }
 
     void add(int line, String key, String message) {
@@ -41,7 +48,7 @@ final class Problems {
                 .limit(MAX_SHOWN)
                 .map(this::describe)
                 .collect(joining("\n"));
-        String heading = found.size() == 1 ? "the plan has a mistake" : "the plan has " + found.size() + " mistakes";
+        String heading = subject + (found.size() == 1 ? " has a mistake" : " has " + found.size() + " mistakes");
         return new PlanException(heading + ":\n" + lines + (found.size() > MAX_SHOWN ? "\n  ..." : ""));
     }
 

@@ -4,31 +4,47 @@ import com.fasterxml.jackson.annotation.JsonValue;
 import dev.phasebench.stats.Summary;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.TreeMap;
 import java.util.stream.Stream;
 
-/** A service objective: upper limits in milliseconds, by the name of a latency column. It may have none. */
-public record Slo(@JsonValue Map<String, Double> limitsMs) {
+/**
+ * A service-level objective. It may have no limits.
+ *
+ * @param limits by their keys in the plan: upper limits in milliseconds on latency columns, and {@link #USER_SPEED}
+ */
+public record Slo(@JsonValue Map<String, Double> limits) {
     /** The latency columns, in the order of the CSV. */
     public static final List<String> COLUMNS = Stream.of("ttft", "tpot", "itl", "e2el")
             .flatMap(latency -> Summary.NAMES.stream().map(statistic -> statistic + "_" + latency + "_ms"))
             .toList();
 
+    /** The key of the one lower limit: the output tokens a second that the median request gets after its first. */
+    public static final String USER_SPEED = "min_tokens_per_s_per_user";
+
+    /** The latency that {@link #USER_SPEED} is the inverse of. */
+    public static final String USER_SPEED_COLUMN = "median_tpot_ms";
+
+    public static final List<String> KEYS =
+            Stream.concat(COLUMNS.stream(), Stream.of(USER_SPEED)).toList();
+
     public static final Slo NONE = new Slo(Map.of());
 
     private static final int MAX_MS = 86_400_000;
+    private static final int MAX_USER_SPEED = 1_000_000;
 
     /** A null takes an inherited limit away. */
     static Slo read(Section keys, Slo above, Workload workload) {
-        var limits = new TreeMap<>(above.limitsMs);
-        for (String column : COLUMNS) {
-            Field field = keys.get(column);
+        var limits = new TreeMap<>(above.limits);
+        for (String key : KEYS) {
+            Field field = keys.get(key);
             if (field.isGiven()) {
-                limits.compute(
-                        column, (unused, inherited) -> field.number(0, MAX_MS).orElse(null));
+                Optional<Double> limit =
+                        key.equals(USER_SPEED) ? field.positiveNumber(MAX_USER_SPEED) : field.number(0, MAX_MS);
+                limits.compute(key, (unused, inherited) -> limit.orElse(null));
             }
-            if (limits.containsKey(column)
-                    && column.matches(".*(tpot|itl).*")
+            if (limits.containsKey(key)
+                    && columnOf(key).matches(".*(tpot|itl).*")
                     && Range.of(1).equals(workload.outputTokens())) {
                 field.reject(
                         "a reply of one token has no such figure; raise workload.output_tokens, or drop the limit");
@@ -37,7 +53,20 @@ public record Slo(@JsonValue Map<String, Double> limitsMs) {
         return new Slo(limits);
     }
 
+    /** The latency column that one of the {@link #KEYS} limits. */
+    public static String columnOf(String key) {
+        return key.equals(USER_SPEED) ? USER_SPEED_COLUMN : key;
+    }
+
+    /** Every limit as an upper limit in milliseconds, by its latency column. */
+    public Map<String, Double> limitsMs() {
+        var byColumn = new TreeMap<String, Double>();
+        limits.forEach((key, limit) ->
+                byColumn.merge(columnOf(key), key.equals(USER_SPEED) ? 1000 / limit : limit, Math::min));
+        return byColumn;
+    }
+
     public boolean hasLimits() {
-        return !limitsMs.isEmpty();
+        return !limits.isEmpty();
     }
 }

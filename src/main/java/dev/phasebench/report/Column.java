@@ -66,7 +66,12 @@ record Column(String name, Type type, Function<Row, Optional<?>> value) {
                             new Column(
                                     "neighbours",
                                     Type.NUMBER,
-                                    row -> attempt(row).map(Attempt::neighbours))))
+                                    row -> attempt(row).map(Attempt::neighbours)),
+                            new Column(
+                                    "tokens_per_s_per_user",
+                                    Type.NUMBER,
+                                    row -> figures(row).flatMap(Figures::tokensPerSecondPerUser)),
+                            always("pareto", Type.FLAG, Row::pareto)))
             .flatMap(List::stream)
             .toList();
 

@@ -1,5 +1,6 @@
 package dev.phasebench.report;
 
+import dev.phasebench.phase.Sizing;
 import dev.phasebench.plan.Plan;
 import dev.phasebench.plan.Setup;
 import dev.phasebench.result.Figures;
@@ -18,5 +19,14 @@ public final class Prices {
     public static Optional<Double> ofMillionTokens(Plan plan, Setup setup, Figures figures) {
         return ofGpuSeconds(
                 plan, setup.gpuCount() * 1e6 / figures.outputThroughput().mean());
+    }
+
+    static Optional<Double> ofHour(Plan plan, Sizing fleet) {
+        return ofGpuSeconds(plan, fleet.gpus() * SECONDS_PER_HOUR);
+    }
+
+    /** At the demand, so that spare capacity is paid for too. */
+    static Optional<Double> ofMillionTokens(Plan plan, Sizing fleet) {
+        return ofGpuSeconds(plan, fleet.gpus() * 1e6 / fleet.outputTokensPerSecond());
     }
 }

@@ -7,6 +7,7 @@ import static java.util.stream.Collectors.toSet;
 import dev.phasebench.phase.Campaign;
 import dev.phasebench.phase.Cell;
 import dev.phasebench.phase.Choice;
+import dev.phasebench.phase.Frontier;
 import dev.phasebench.plan.EngineSource;
 import dev.phasebench.plan.Phase;
 import dev.phasebench.plan.Plan;
@@ -34,6 +35,7 @@ import org.jspecify.annotations.Nullable;
  * @param facts those that the point was, or would be, measured under
  * @param slo that of its model, if it is in the plan
  * @param inPlan false for a stored point that the plan no longer asks for
+ * @param pareto whether it is a curve point that no other beats in both throughput per GPU and speed per user
  */
 public record Row(
         Plan plan,
@@ -48,8 +50,8 @@ public record Row(
         Outcome outcome,
         Slo slo,
         boolean inPlan,
-        boolean selected) {
-
+        boolean selected,
+        boolean pareto) {
     /** What the CSV's status column says. */
     public enum Status {
         OK,
@@ -90,14 +92,21 @@ public record Row(
                 .flatMap(step -> step.choices().stream())
                 .map(Choice::chosen)
                 .forEach(selected::add);
+        Set<Cell> frontier = Collections.newSetFromMap(new IdentityHashMap<>());
+        campaign.standings().forEach(standing -> frontier.addAll(Frontier.byUserSpeed(standing.eligible())));
         Stream<Row> planned = campaign.standings().stream()
                 .flatMap(standing -> standing.cells()
-                        .flatMap(cell ->
-                                of(cell, campaign, standing.model().loads().slo(), selected.contains(cell)).stream()));
+                        .flatMap(cell -> of(
+                                cell,
+                                campaign,
+                                standing.model().loads().slo(),
+                                selected.contains(cell),
+                                frontier.contains(cell))
+                                .stream()));
         return Stream.concat(planned, unplanned(campaign)).toList();
     }
 
-    private static Optional<Row> of(Cell cell, Campaign campaign, Slo slo, boolean selected) {
+    private static Optional<Row> of(Cell cell, Campaign campaign, Slo slo, boolean selected, boolean pareto) {
         Results results = campaign.results();
         return Status.of(cell.outcome())
                 .map(status -> new Row(
@@ -115,7 +124,8 @@ public record Row(
                         cell.outcome(),
                         slo,
                         true,
-                        selected));
+                        selected,
+                        pareto));
     }
 
     /** Whether a command made it against a server that was already up, whose flags are unknown. */
@@ -163,6 +173,7 @@ public record Row(
                                 .orElse(null),
                         outcome,
                         Slo.NONE,
+                        false,
                         false,
                         false));
     }

@@ -6,7 +6,6 @@ import static java.util.stream.Collectors.groupingBy;
 import dev.phasebench.phase.Campaign;
 import dev.phasebench.phase.Cell;
 import dev.phasebench.phase.Choice;
-import dev.phasebench.phase.Standing;
 import dev.phasebench.phase.Step;
 import dev.phasebench.plan.Phase;
 import dev.phasebench.plan.Plan;
@@ -17,15 +16,12 @@ import dev.phasebench.result.Cause;
 import dev.phasebench.result.Examination;
 import dev.phasebench.result.Facts;
 import dev.phasebench.result.Failure;
-import dev.phasebench.result.Figures;
 import dev.phasebench.result.Json;
 import dev.phasebench.result.Latency;
 import dev.phasebench.result.Outcome;
 import dev.phasebench.result.Results;
 import dev.phasebench.result.RunIdentity;
 import dev.phasebench.result.Spending;
-import dev.phasebench.result.Warning;
-import dev.phasebench.stats.Change;
 import dev.phasebench.stats.Estimate;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -38,6 +34,7 @@ import org.jspecify.annotations.Nullable;
  * The state file, which is also what {@code --json} prints. docs/run-folder.md describes each key.
  *
  * @param running only {@code bench status} can tell
+ * @param whatIf present if the plan is not the stored one, but has the SLO and demand of `bench report`
  */
 public record RunState(
         int formatVersion,
@@ -57,23 +54,10 @@ public record RunState(
         List<Screened> screenings,
         Facts facts,
         @Nullable RunIdentity run,
-        Plan plan) {
-
-    /** What to deploy for one model. {@code gainOverBase} is in throughput per GPU, each at its own best point. */
-    public record Winner(
-            String model,
-            String variant,
-            boolean provisional,
-            boolean simulated,
-            String pointId,
-            String setup,
-            int concurrency,
-            Figures figures,
-            @Nullable Change gainOverBase,
-            List<Warning> warnings,
-            int launches,
-            @Nullable Double costPerMillionTokens,
-            String command) {}
+        Plan plan,
+        @Nullable Coverage whatIf) {
+    /** What the stored points lack for a what-if; nothing, if they cover it. */
+    public record Coverage(List<String> gaps) {}
 
     /** Why a model has nothing to deploy. */
     public record NoWinner(String model, String reason) {}
@@ -82,7 +66,11 @@ public record RunState(
     public record Progress(
             String model, String variant, Phase phase, int ok, int failed, int blocked, int skipped, int left) {}
 
-    /** A point that failed or, if {@code blocked}, that the surroundings put off. */
+    /**
+     * A point that failed or, if {@code blocked}, that the surroundings put off.
+     *
+     * @param load in words; absent if its server never came up
+     */
     public record Trouble(
             String model,
             String variant,
@@ -93,7 +81,8 @@ public record RunState(
             Cause cause,
             String evidence,
             String fix,
-            String log) {
+            String log,
+            @Nullable String load) {
         public Failure failure() {
             return new Failure(cause, evidence, fix);
         }
@@ -152,7 +141,8 @@ public record RunState(
                 time,
                 Prices.ofGpuSeconds(campaign.plan(), time.gpuS()).orElse(null),
                 campaign.standings().stream()
-                        .flatMap(standing -> winner(standing, campaign, folder).stream())
+                        .flatMap(standing -> Recommendation.of(campaign.plan(), standing).stream())
+                        .map(recommendation -> Winner.of(recommendation, campaign, folder))
                         .toList(),
                 campaign.standings().stream()
                         .filter(standing -> standing.winner() == null
@@ -173,7 +163,31 @@ public record RunState(
                 Screened.of(campaign),
                 results.facts(),
                 run,
-                campaign.plan());
+                campaign.plan(),
+                null);
+    }
+
+    RunState asWhatIf(List<String> gaps) {
+        return new RunState(
+                formatVersion,
+                name,
+                simulated,
+                running,
+                pointsLeft,
+                secondsLeft,
+                time,
+                cost,
+                winners,
+                withoutWinner,
+                progress,
+                failures,
+                choices,
+                probes,
+                screenings,
+                facts,
+                run,
+                plan,
+                new Coverage(gaps));
     }
 
     /** A launch that fails takes all its points with it, so they are told together. */
@@ -195,29 +209,6 @@ public record RunState(
                         .max()
                         .orElse(1)
                 : facts.gpus().size();
-    }
-
-    private static Optional<Winner> winner(Standing standing, Campaign campaign, String folder) {
-        Results results = campaign.results();
-        return Optional.ofNullable(standing.winner())
-                .map(Choice::chosen)
-                .map(cell -> new Winner(
-                        cell.target().model(),
-                        cell.target().variant(),
-                        standing.isProvisional(),
-                        results.facts().simulates(cell.setup()),
-                        results.ids().of(cell.point()),
-                        SetupText.label(cell.target(), cell.setup()),
-                        cell.point().concurrency(),
-                        cell.figures(),
-                        standing.baseline()
-                                .map(base -> Change.of(base.throughputPerGpu(), cell.throughputPerGpu()))
-                                .orElse(null),
-                        requireNonNull(cell.outcome().measurement()).warnings(),
-                        Math.max(1, cell.outcome().counted().size()),
-                        Prices.ofMillionTokens(campaign.plan(), cell.setup(), cell.figures())
-                                .orElse(null),
-                        Recipe.of(cell.target(), cell.setup(), results.facts(), folder)));
     }
 
     private static List<Probed> probes(Campaign campaign) {
@@ -264,7 +255,11 @@ public record RunState(
                         failure.cause(),
                         failure.evidence(),
                         failure.fix(),
-                        requireNonNull(cell.outcome().setback()).launch().log()));
+                        requireNonNull(cell.outcome().setback()).launch().log(),
+                        requireNonNull(cell.outcome().setback()).launch().ready()
+                                        && cell.point().job() == null
+                                ? cell.describeLoad()
+                                : null));
     }
 
     private static Decision decision(Choice choice, Results results) {

@@ -3,11 +3,11 @@ package dev.phasebench.report;
 import static java.util.stream.Collectors.joining;
 
 import dev.phasebench.phase.Campaign;
-import dev.phasebench.phase.Choice;
 import dev.phasebench.plan.Phase;
 import dev.phasebench.plan.ServerArgs;
 import dev.phasebench.plan.Target;
-import dev.phasebench.result.Figures;
+import dev.phasebench.result.Attempt;
+import dev.phasebench.result.Check;
 import dev.phasebench.result.Outcome;
 import dev.phasebench.result.Spending;
 import dev.phasebench.result.Units;
@@ -15,7 +15,7 @@ import dev.phasebench.store.RunFolder;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Optional;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 
 /** A run in words, for a terminal. */
@@ -35,10 +35,19 @@ public final class RunText {
 
     /** What a run ends with. */
     public String summary() {
-        return paragraphs(List.of(
-                winners(),
-                commands(),
-                withoutWinner(),
+        return paragraphs(results(true));
+    }
+
+    /** The answers alone, after where the stored points do not cover them. */
+    public String whatIf() {
+        List<List<String>> all = AnswerText.paragraphs(campaign, state, true);
+        all.add(1, WhatIfText.lines(state));
+        return paragraphs(all);
+    }
+
+    private List<List<String>> results(boolean withModelsThatHaveNoWinner) {
+        List<List<String>> all = AnswerText.paragraphs(campaign, state, withModelsThatHaveNoWinner);
+        all.addAll(List.of(
                 screenings(),
                 ExaminationText.summary(campaign),
                 LoadTable.of(campaign).lines(),
@@ -46,6 +55,7 @@ public final class RunText {
                 failures(),
                 bill(),
                 totals()));
+        return all;
     }
 
     /** PASS or FAIL for each target. */
@@ -79,60 +89,10 @@ public final class RunText {
                 : state.finished()
                         ? "finished"
                         : "not running; `" + new RunFolder(folder).resumeCommand() + "` goes on";
-        return paragraphs(List.of(
-                List.of(state.name() + ": " + activity),
-                table.lines(),
-                winners(),
-                commands(),
-                state.finished() ? withoutWinner() : List.of(),
-                screenings(),
-                ExaminationText.summary(campaign),
-                LoadTable.of(campaign).lines(),
-                contexts(campaign).lines(),
-                failures(),
-                bill(),
-                totals()));
-    }
-
-    private List<String> winners() {
-        var table = new Table("MODEL", "WINNER", "SET-UP", "CONC", "THROUGHPUT", "P99 LATENCY", "P99 TTFT");
-        for (RunState.Winner winner : state.winners()) {
-            Figures figures = winner.figures();
-            table.add(
-                    winner.model(),
-                    winner.variant() + (winner.provisional() ? " (so far)" : ""),
-                    winner.setup(),
-                    Integer.toString(winner.concurrency()),
-                    Units.tokenRate(figures.outputThroughput()),
-                    Units.millis(figures.e2el().p99()),
-                    Units.millis(figures.ttft().p99()));
-        }
-        return table.lines();
-    }
-
-    private List<String> commands() {
-        var lines = new ArrayList<String>();
-        for (RunState.Winner winner : state.winners()) {
-            lines.add(winner.model() + "::" + winner.variant());
-            lines.add("  " + winner.command());
-            var reasons = new Reasons(state, winner);
-            Optional.ofNullable(winner.gainOverBase())
-                    .ifPresent(gain ->
-                            lines.add("  throughput per GPU against the base variant's best: " + Units.change(gain)));
-            reasons.ties().forEach((kind, rivals) -> lines.add("  tied as " + kind + " with: " + rivals));
-            reasons.latencies().forEach(latency -> lines.add("  chosen on " + latency.describe()));
-            reasons.of(Choice.Kind.RATE).ifPresent(rate -> lines.add("  rate: " + rate));
-            reasons.caveats().forEach(caveat -> lines.add("  note: " + caveat));
-            if (winner.costPerMillionTokens() != null) {
-                lines.add("  cost: " + Units.money(winner.costPerMillionTokens()) + " for a million output tokens");
-            }
-            winner.warnings().forEach(warning -> lines.add("  warning: " + warning));
-        }
-        if (state.winners().stream().anyMatch(winner -> winner.launches() == 1)) {
-            lines.add("Each ± is from one launch, and leaves out the variation between launches."
-                    + " measure.launches takes that in.");
-        }
-        return lines;
+        List<List<String>> all = results(state.finished());
+        // A warning that nothing is safe to deploy stays first.
+        all.addAll(1, List.of(List.of(state.name() + ": " + activity), table.lines()));
+        return paragraphs(all);
     }
 
     private List<String> screenings() {
@@ -170,28 +130,13 @@ public final class RunText {
                         : " About " + Units.duration((double) state.secondsLeft()) + " left."));
     }
 
-    private List<String> withoutWinner() {
-        var lines = new ArrayList<String>();
-        for (RunState.NoWinner model : state.withoutWinner()) {
-            lines.add(model.model() + " has no winner: " + model.reason() + ".");
-            campaign.standings().stream()
-                    .filter(standing -> standing.model().name().equals(model.model()))
-                    .flatMap(standing -> standing.choices().stream())
-                    .filter(choice -> choice.kind() == Choice.Kind.KEPT)
-                    .map(Choice::chosen)
-                    .forEach(cell -> lines.add(
-                            "  kept " + cell.target().variant() + " " + SetupText.label(cell.target(), cell.setup())
-                                    + ": " + Units.tokenRate(cell.figures().outputThroughput())));
-        }
-        return lines;
-    }
-
     private List<String> failures() {
         var lines = new ArrayList<String>();
         state.failuresByLaunch().forEach(alike -> {
             RunState.Trouble first = alike.get(0);
             lines.add((first.blocked() ? "PUT OFF " : "FAILED ") + first.model() + "::" + first.variant() + " "
-                    + first.setup() + " (" + first.phase() + ", " + Units.count(alike.size(), "point") + ")");
+                    + first.setup() + " (" + first.phase() + ", " + Units.count(alike.size(), "point") + ")"
+                    + (first.load() == null ? "" : " at " + first.load()));
             lines.add("  " + first.failure().describe());
             lines.add("  Log: " + folder.resolve(first.log()));
         });
@@ -208,18 +153,33 @@ public final class RunText {
                 + folder.resolve(RunFolder.REPORT));
     }
 
-    /** How many points are done, failed and left. */
+    /** How many points are done, failed and left, and how many checks failed or warned. */
     public static String totals(Campaign campaign, RunState state) {
-        long done = campaign.cells().filter(cell -> cell.is(Outcome.State.OK)).count()
-                + campaign.results().attempts().stream()
-                        .filter(attempt ->
-                                attempt.isStandalone() && attempt.failure().isEmpty())
-                        .count();
+        List<Attempt> standalone = campaign.results().attempts().stream()
+                .filter(Attempt::isStandalone)
+                .toList();
+        long failedAlone = standalone.stream()
+                .filter(attempt -> attempt.failure().isPresent())
+                .count();
+        long done =
+                campaign.cells().filter(cell -> cell.is(Outcome.State.OK)).count() + standalone.size() - failedAlone;
         long blocked =
                 state.failures().stream().filter(RunState.Trouble::blocked).count();
         long left = state.pointsLeft() + blocked;
-        return Units.count(done, "point") + " done, " + (state.failures().size() - blocked) + " failed, "
-                + (left == 0 ? "none" : "up to " + left) + " left";
+        long failedChecks = checks(state, Check.Status::isFailure);
+        long warnedChecks = checks(state, Check.Status.WARN::equals);
+        return Units.count(done, "point") + " done, " + (state.failures().size() - blocked + failedAlone) + " failed, "
+                + (left == 0 ? "none" : "up to " + left) + " left"
+                + (failedChecks == 0 ? "" : "; " + Units.count(failedChecks, "check") + " failed")
+                + (warnedChecks == 0 ? "" : "; " + Units.count(warnedChecks, "check") + " warned");
+    }
+
+    private static long checks(RunState state, Predicate<Check.Status> counts) {
+        return state.probes().stream()
+                .flatMap(probed -> probed.examination().checks().stream())
+                .map(Check::status)
+                .filter(counts)
+                .count();
     }
 
     private String paragraphs(List<List<String>> paragraphs) {

@@ -2,6 +2,10 @@ package dev.phasebench.report;
 
 import dev.phasebench.phase.Campaign;
 import dev.phasebench.phase.Scope;
+import dev.phasebench.phase.WhatIf;
+import dev.phasebench.plan.Phase;
+import dev.phasebench.plan.PlanException;
+import dev.phasebench.plan.Requirements;
 import dev.phasebench.plan.StoredPlan;
 import dev.phasebench.store.RunFolder;
 import dev.phasebench.store.RunLock;
@@ -27,5 +31,16 @@ public record RunView(RunFolder folder, Campaign campaign, RunState state) {
                         folder.identity().orElse(null),
                         folder.spending(),
                         RunLock.holder(folder).isPresent()));
+    }
+
+    /** This run's stored points, chosen among under other requirements. */
+    public RunView under(Requirements requirements) {
+        if (campaign.plan().models().isEmpty() || !campaign.plan().phases().contains(Phase.CURVE)) {
+            throw new PlanException(
+                    folder.root() + " has no curve phase, so --slo and --demand have nothing to choose from.");
+        }
+        Campaign whatIf = WhatIf.of(campaign, requirements.appliedTo(campaign.plan()));
+        RunState answer = RunState.of(whatIf, folder.plan().folder(), state.run(), state.time(), state.running());
+        return new RunView(folder, whatIf, answer.asWhatIf(WhatIfText.gaps(this, whatIf)));
     }
 }

@@ -42,7 +42,12 @@ public final class SetupText {
         return String.join(" ", words);
     }
 
-    /** The same for the launch that a cell needs. */
+    /** Such as {@code mtp (seqs=32 batched=8192)}. */
+    static String withVariant(Cell cell) {
+        return cell.target().variant() + " (" + label(cell.target(), cell.setup()) + ")";
+    }
+
+    /** The same as {@link #label} for the launch that a cell needs. */
     public static String launch(Cell cell) {
         Ceiling ceiling = cell.point().ceiling();
         return ceiling == null

@@ -11,6 +11,17 @@ public record Failure(Cause cause, String evidence, String fix, int tries) {
         this(cause, evidence, fix, cause.tries());
     }
 
+    /**
+     * Whether the server broke under a load that it had accepted. A status of 400 to 499 is its refusal of a request,
+     * which is no fault of its own.
+     */
+    public boolean showsUnstableServer() {
+        return cause == Cause.SERVER_DIED
+                || cause == Cause.SERVER_HUNG
+                || cause == Cause.OUT_OF_MEMORY
+                || (cause == Cause.REQUESTS_FAILED && !evidence.contains("the first with \"HTTP 4"));
+    }
+
     /** One line: cause, evidence and fix. */
     public String describe() {
         return cause.label() + ": " + evidence.replaceFirst("[.\\s]+$", "") + ". " + fix;

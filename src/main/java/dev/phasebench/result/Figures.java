@@ -43,6 +43,19 @@ public record Figures(
                         known.intervals().get(statistic)));
     }
 
+    /** How fast the median request gets its tokens after the first. Empty for replies of one token. */
+    public Optional<Double> tokensPerSecondPerUser() {
+        return latency(Slo.USER_SPEED_COLUMN)
+                .map(Latency::ms)
+                .filter(ms -> ms > 0)
+                .map(ms -> 1000 / ms);
+    }
+
+    /** The mean length of a reply, in tokens. */
+    public double outputTokensPerRequest() {
+        return outputThroughput.mean() / requestThroughput;
+    }
+
     /** Only for a point that had a server. */
     public Summary ttft() {
         return requireNonNull(ttftMs);

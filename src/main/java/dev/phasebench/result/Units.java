@@ -73,6 +73,11 @@ public final class Units {
         return BigDecimal.valueOf(value).stripTrailingZeros().toPlainString();
     }
 
+    /** Such as {@code 4.5 requests a second}. */
+    public static String requestRate(double perSecond) {
+        return exact(perSecond) + (perSecond == 1 ? " request" : " requests") + " a second";
+    }
+
     /** Such as {@code 1 point} or {@code 2 points}. */
     public static String count(long count, String noun) {
         return count + " " + noun + (count == 1 ? "" : noun.endsWith("ch") || noun.endsWith("s") ? "es" : "s");

@@ -1,12 +1,15 @@
 package dev.phasebench.run;
 
 import static java.util.stream.Collectors.joining;
+import static java.util.stream.Collectors.toSet;
 
 import dev.phasebench.engine.Commentary;
 import dev.phasebench.phase.Campaign;
 import dev.phasebench.phase.Cell;
 import dev.phasebench.phase.Choice;
+import dev.phasebench.phase.Objective;
 import dev.phasebench.phase.Standing;
+import dev.phasebench.plan.Measure;
 import dev.phasebench.plan.Phase;
 import dev.phasebench.plan.Secrets;
 import dev.phasebench.plan.Workload;
@@ -20,6 +23,7 @@ import dev.phasebench.store.RunFolder;
 import java.time.Duration;
 import java.time.ZonedDateTime;
 import java.time.format.DateTimeFormatter;
+import java.util.EnumSet;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
@@ -122,7 +126,12 @@ final class Narrator {
         String concurrency = SetupText.load(cell.point());
         Workload workload = cell.point().workload();
         return switch (cell.phase()) {
-            case SMOKE, CURVE, RATE, LOAD, SINGLE, VERIFY, SOAK -> concurrency;
+            case SMOKE, RATE, LOAD, SINGLE, VERIFY, SOAK -> concurrency;
+            case CURVE ->
+                concurrency
+                        + (cell.goal().measure().round() == Measure.Round.TIE_BREAK
+                                ? " again, as the winner is close"
+                                : "");
             case SWEEP, OFFLINE, CONTEXT ->
                 SetupText.label(cell.target(), cell.setup()) + " " + concurrency
                         + (cell.isScreened() ? " screened" : "");
@@ -130,8 +139,8 @@ final class Narrator {
         };
     }
 
-    /** What came of an attempt, given where its point stands now. */
-    String result(Attempt attempt, boolean willRetry) {
+    /** What came of an attempt, given where the campaign and its point stand now. */
+    String result(Attempt attempt, Campaign campaign, boolean willRetry) {
         if (attempt.examination().isPresent()) {
             return attempt.examination().orElseThrow().describe();
         }
@@ -143,8 +152,9 @@ final class Narrator {
                 .map(figures -> (attempt.phase() == Phase.SMOKE ? "PASS, " : "")
                         + Units.tokenRate(figures.outputThroughput())
                         + figures.latency("p99_e2el_ms")
-                                .map(p99 -> ", p99 " + Units.millis(p99.ms()))
+                                .map(p99 -> ", p99 latency " + Units.millis(p99.ms()))
                                 .orElse("")
+                        + sloVerdict(attempt, campaign)
                         + (attempt.facts().simulates(attempt.point().setup()) ? " (simulated)" : "")
                         + attempt.measurement().warnings().stream()
                                 .map(warning -> "; warning: " + (told.add(warning) ? warning : warning.kind()))
@@ -158,14 +168,55 @@ final class Narrator {
                         + folder.root().resolve(attempt.launch().log()));
     }
 
+    /** The SLO decides only in the phases that choose. */
+    private static String sloVerdict(Attempt attempt, Campaign campaign) {
+        if (!EnumSet.of(Phase.SWEEP, Phase.CURVE, Phase.RATE).contains(attempt.phase())) {
+            return "";
+        }
+        return campaign.cells()
+                .filter(cell -> cell.is(Outcome.State.OK)
+                        && cell.point().equals(attempt.point())
+                        && cell.target().model().equals(attempt.model()))
+                .findFirst()
+                .map(cell -> sloVerdict(cell, campaign))
+                .orElse("");
+    }
+
+    /** Such as {@code , SLO missed: p99 TTFT 1200 ms (limit 1000 ms)}. */
+    private static String sloVerdict(Cell cell, Campaign campaign) {
+        var objective = new Objective(
+                campaign.standing(cell.target().model()).model().loads().slo());
+        return objective
+                .verdict(cell.point(), cell.outcome())
+                .map(verdict -> ", SLO " + verdict
+                        + (cell.outcome().isOverloaded()
+                                ? ": the queue kept growing"
+                                : objective
+                                        .tightest(cell)
+                                        .map(margin -> ": " + margin.describe())
+                                        .orElse("")))
+                .orElse("");
+    }
+
+    /** The figures by which a point was chosen. */
+    private static String figures(Choice choice, Campaign campaign) {
+        Cell cell = choice.chosen();
+        if (choice.kind() == Choice.Kind.CONTEXT) {
+            return "";
+        }
+        return "; " + Units.tokenRate(cell.figures().outputThroughput()) + ", p99 latency "
+                + Units.millis(cell.figures().e2el().p99()) + sloVerdict(cell, campaign);
+    }
+
     /** Announces the choices that were made between two states of the campaign. */
     void choices(Campaign before, Campaign after) {
         List<String> notes = Screened.notes(Screened.of(before)).toList();
         Screened.notes(Screened.of(after))
                 .filter(note -> !notes.contains(note))
                 .forEach(note -> say("[screen] " + note));
-        List<Choice> known = finalChoices(before).toList();
-        finalChoices(after).filter(choice -> !known.contains(choice)).forEach(choice -> {
+        // A tie-break changes a choice's figures, which is news only if it changes the choice.
+        Set<List<Object>> known = finalChoices(before).map(Narrator::identity).collect(toSet());
+        finalChoices(after).filter(choice -> !known.contains(identity(choice))).forEach(choice -> {
             Cell cell = choice.chosen();
             say("[" + choice.kind() + "] " + cell.target().label() + " " + SetupText.label(cell.target(), cell.setup())
                     + " " + SetupText.load(cell.point()) + ": " + choice.reason()
@@ -175,10 +226,16 @@ final class Narrator {
                                                     choice.equals(standing.winner()) && standing.isProvisional())
                             ? ", so far"
                             : "")
+                    + figures(choice, after)
                     + choice.caveats().stream()
                             .map(caveat -> "; note: " + caveat)
                             .collect(joining()));
         });
+    }
+
+    private static List<Object> identity(Choice choice) {
+        return List.of(
+                choice.kind(), choice.chosen().target().label(), choice.chosen().point(), choice.reason());
     }
 
     private static Stream<Choice> finalChoices(Campaign campaign) {

@@ -82,7 +82,7 @@ record Shop(
                 campaign().wanted().stream().anyMatch(cell -> cell.point().equals(attempt.point()));
 
         narrator.dashboard.count(campaign(), left);
-        say.accept("-> " + narrator.result(attempt, wanted)
+        say.accept("-> " + narrator.result(attempt, campaign(), wanted)
                 + (left.isZero() || attempt.failure().isPresent() ? "" : "; about " + Units.duration(left) + " left"));
         narrator.choices(before, campaign());
         return wanted;

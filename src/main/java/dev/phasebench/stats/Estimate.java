@@ -22,6 +22,14 @@ public record Estimate(
         return halfWidth != null && halfWidth <= share * mean;
     }
 
+    /** The estimate that lies this share of the way from here to the other. */
+    public Estimate towards(Estimate other, double share) {
+        return new Estimate(
+                mean + share * (other.mean - mean),
+                halfWidth == null || other.halfWidth == null ? null : halfWidth + share * (other.halfWidth - halfWidth),
+                null);
+    }
+
     public Estimate dividedBy(double divisor) {
         return new Estimate(mean / divisor, halfWidth == null ? null : halfWidth / divisor, spreadPct);
     }

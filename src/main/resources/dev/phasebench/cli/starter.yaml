@@ -31,6 +31,7 @@ workload:                     # for the sweep and the curve; make it like your t
 
 # measure: {precision: 3%, min_time: 10s, max_time: 3m}   # or fixed: {repeats: 3, requests: 100}
 # slo: {p99_ttft_ms: 2000}     # the best point is then the fastest that meets every limit
+# demand: {requests_per_second: 40, headroom: 20%}   # how many replicas and GPUs that needs
 # cost: {gpu_hour: 2.50}
 
 # weights: {cleanup: true}     # delete what this run downloaded, once a model is done

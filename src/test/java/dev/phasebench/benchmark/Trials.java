@@ -1,8 +1,5 @@
 package dev.phasebench.benchmark;
 
-import static java.util.stream.Collectors.counting;
-import static java.util.stream.Collectors.groupingBy;
-
 import dev.phasebench.engine.Engine;
 import dev.phasebench.engine.LaunchException;
 import dev.phasebench.engine.Server;
@@ -10,6 +7,8 @@ import dev.phasebench.phase.Campaign;
 import dev.phasebench.phase.Cell;
 import dev.phasebench.phase.Choice;
 import dev.phasebench.phase.Scope;
+import dev.phasebench.phase.Standing;
+import dev.phasebench.plan.Measure;
 import dev.phasebench.plan.Plan;
 import dev.phasebench.plan.Plans;
 import dev.phasebench.plan.Target;
@@ -22,9 +21,6 @@ import dev.phasebench.sim.VirtualEngine;
 import dev.phasebench.sim.VirtualGpu;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
-import java.util.TreeMap;
-import java.util.stream.IntStream;
 
 /** Seeded sweeps of two set-ups whose truth is known, through the production phases, load and stopping rule. */
 record Trials(int outputTokens, double correlation, double launchVariation, int launches) {
@@ -85,27 +81,40 @@ record Trials(int outputTokens, double correlation, double launchVariation, int 
     }
 
     /**
-     * The same questions of the winner among two variants, which is chosen by score from points that are not refined.
+     * Shares of the trials of two variants, and the mean number of tie-break points in one.
+     *
+     * @param betterWins outright, where one variant is 5% faster
      */
-    String runVariants(int count) {
-        String plan = "{models: [{model: m, variants: {a: {}, b: {args: {%s}}}}], phases: [curve], engine: {args:"
-                + " {max-num-seqs: 2}}, workload: {input_tokens: 16, output_tokens: "
-                + outputTokens + "}}";
-        List<Choice> unequal = IntStream.range(0, count)
-                .mapToObj(trial -> decide(Plans.of(plan.formatted("sim-time-scale: 1.05")), 2L * trial))
-                .toList();
-        long tied = IntStream.range(0, count)
-                .filter(trial -> decide(Plans.of(plan.formatted("seed: 1")), 2L * trial + 1)
-                        .isTie())
+    record VariantRates(
+            double betterWins, double worseWins, double equalTied, double tieBreaksUnequal, double tieBreaksEqual) {}
+
+    /** The same questions of the winner among two variants. {@code keys} are further ones of the plan. */
+    VariantRates runVariants(int count, int maxNumSeqs, String keys, long seed) {
+        String plan = "{models: [{model: m, variants: {a: {args: {%s}}, b: {args: {%s}}}}], phases: [curve], engine:"
+                + " {args: {max-num-seqs: " + maxNumSeqs + "}}, workload: {input_tokens: 16, output_tokens: "
+                + outputTokens + "}, " + keys + "}";
+        List<Plan> unequal = List.of(
+                Plans.of(plan.formatted("", "sim-time-scale: 1.05")),
+                Plans.of(plan.formatted("sim-time-scale: 1.05", "")));
+        Plan equal = Plans.of(plan.formatted("", "seed: 1"));
+        double[] sums = new double[5];
+        for (int trial = 0; trial < count; trial++) {
+            Standing ofUnequals = play(unequal.get(trial % 2), seed + 2L * trial);
+            Standing ofEquals = play(equal, seed + 2L * trial + 1);
+            if (!ofUnequals.winner().isTie()) {
+                sums[ofUnequals.winner().chosen().setup().args().has("sim-time-scale") ? 1 : 0]++;
+            }
+            sums[2] += ofEquals.winner().isTie() ? 1 : 0;
+            sums[3] += tieBreaks(ofUnequals);
+            sums[4] += tieBreaks(ofEquals);
+        }
+        return new VariantRates(sums[0] / count, sums[1] / count, sums[2] / count, sums[3] / count, sums[4] / count);
+    }
+
+    private static long tieBreaks(Standing standing) {
+        return standing.cells()
+                .filter(cell -> cell.outcome().attempt().measure().round() == Measure.Round.TIE_BREAK)
                 .count();
-        Map<String, Long> outcomes = unequal.stream()
-                .collect(groupingBy(
-                        choice -> choice.isTie()
-                                ? "tie"
-                                : choice.chosen().target().variant(),
-                        TreeMap::new,
-                        counting()));
-        return "of " + count + ", with a 5% better than b: " + outcomes + "; equal ones tied: " + tied;
     }
 
     private Plan plan(String grid) {
@@ -115,14 +124,18 @@ record Trials(int outputTokens, double correlation, double launchVariation, int 
     }
 
     private Choice decide(Plan plan, long seed) {
+        List<Choice> choices = play(plan, seed).choices();
+        return choices.get(choices.size() - 1);
+    }
+
+    private Standing play(Plan plan, long seed) {
         var engine = new VirtualEngine();
         engine.makeNoisy(NOISE, correlation, WARM_UP, launchVariation, seed);
         var attempts = new ArrayList<Attempt>();
         while (true) {
             Campaign campaign = Campaign.of(plan, new Results(Facts.NONE, attempts), Scope.VIEW);
             if (campaign.wanted().isEmpty()) {
-                List<Choice> choices = campaign.standings().get(0).choices();
-                return choices.get(choices.size() - 1);
+                return campaign.standings().get(0);
             }
             Cell cell = campaign.wanted().get(0);
             try (Server server = engine.launch(

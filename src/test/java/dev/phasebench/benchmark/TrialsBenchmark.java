@@ -2,7 +2,6 @@ package dev.phasebench.benchmark;
 
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
-import org.junit.jupiter.params.provider.ValueSource;
 
 /** Prints how often the stopping rule and the choice are right, over 500 trials a row. */
 class TrialsBenchmark {
@@ -23,10 +22,19 @@ class TrialsBenchmark {
         System.out.println(trials + " " + trials.run(500));
     }
 
+    /** The rules were tuned on seeds below a million. */
     @ParameterizedTest
-    @ValueSource(doubles = {0, 0.5})
-    void reportVariants(double correlation) {
-        System.out.println(
-                "Variants at correlation " + correlation + ", " + new Trials(50, correlation, 0, 1).runVariants(500));
+    @CsvSource(delimiter = '|', textBlock = """
+            0   | 2 | curve: {concurrency: 2}
+            0.5 | 2 | curve: {concurrency: 2}
+            0   | 4 | curve: {concurrency: [1, 2, 3]}
+            0.5 | 4 | curve: {concurrency: [1, 2, 3]}
+            0   | 2 | slo: {p99_e2el_ms: 60000}
+            0.5 | 2 | slo: {p99_e2el_ms: 60000}
+            """)
+    void reportVariants(double correlation, int maxNumSeqs, String keys) {
+        Trials.VariantRates rates = new Trials(50, correlation, 0, 1)
+                .runVariants(Integer.getInteger("trials", 500), maxNumSeqs, keys, Long.getLong("seed", 1_000_000));
+        System.out.println("Variants at correlation " + correlation + ", " + keys + ": " + rates);
     }
 }

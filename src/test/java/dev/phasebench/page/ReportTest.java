@@ -4,7 +4,7 @@ import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
-import dev.phasebench.Tables;
+import dev.phasebench.report.Answer;
 import dev.phasebench.report.RunView;
 import dev.phasebench.result.Cause;
 import dev.phasebench.result.Json;
@@ -23,6 +23,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import tools.jackson.databind.JsonNode;
 
 class ReportTest {
     private static final String HOSTILE = "</title><img src=x onerror=alert(1)>\"'|*[a](b)";
@@ -35,22 +36,20 @@ class ReportTest {
     }
 
     @Test
-    void theAnswerHasTheWinnersGainOverTheBasesOwnBestWithItsInterval() {
+    void theAnswerHasTheWinnersGainOverTheBaseAtTheSameLoad() {
         run.invoke(VirtualRun.PLAN, "cost.gpu_hour=2");
-        double[] best = run.rows("phase=curve", "selected=true").stream()
-                .mapToDouble(row -> Tables.number(row, "output_throughput"))
-                .toArray();
-
         Advice advice =
                 Report.of(List.of(view(run)), new Distributions()).advice().get(0);
 
-        assertThat(advice.headline()).isEqualTo("Deploy mtp");
-        assertThat(advice.stats())
-                .extracting(Advice.Stat::name)
-                .containsExactly("Throughput", "Gain over base", "p99 latency", "p99 TTFT", "Cost");
-        assertThat(advice.stats().get(1).value()).isEqualTo(Units.signedPercent(best[1] / best[0] - 1));
-        assertThat(advice.stats().get(1).note()).matches("[-+][\\d.]+% to \\+[\\d.]+%.*");
-        assertThat(advice.command())
+        assertThat(advice.answer().headline()).isEqualTo("Deploy mtp");
+        assertThat(advice.answer().stats())
+                .extracting(Answer.Stat::name)
+                .containsExactly("Throughput", "Gain over base", "Speed per user", "p99 latency", "p99 TTFT", "Cost");
+        JsonNode gain = run.state().at("/winners/0/gain_over_base");
+        assertThat(advice.answer().stats().get(1).value())
+                .isEqualTo(Units.signedPercent(gain.path("share").asDouble()));
+        assertThat(advice.answer().stats().get(1).note()).matches("(at|on average from) \\d.* users");
+        assertThat(advice.answer().command())
                 .isEqualTo(run.state().at("/winners/0/command").stringValue());
     }
 

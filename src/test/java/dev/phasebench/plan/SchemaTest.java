@@ -34,7 +34,7 @@ class SchemaTest {
 
     @Test
     void theSchemaHasEveryLimitOfAnObjective() {
-        assertThat(TREE.at("/$defs/slo/properties").propertyNames()).containsExactlyElementsOf(Slo.COLUMNS);
+        assertThat(TREE.at("/$defs/slo/properties").propertyNames()).containsExactlyElementsOf(Slo.KEYS);
     }
 
     /** The reader lists a section's keys when it meets one that is like none of them. */
@@ -46,7 +46,8 @@ class SchemaTest {
         /$defs/variant       | {models: [{model: m, variants: {v: {@}}}]}
         /$defs/weights       | {models: [m], weights: {@}}
         /$defs/cost          | {models: [m], cost: {@}}
-        /$defs/slurm         | {models: [m], slurm: {@}}
+        /$defs/demand        | {models: [m], demand: {@}}
+            /$defs/slurm         | {models: [m], slurm: {@}}
         /$defs/hub           | {models: [m], hub: {@}}
         /$defs/workload      | {models: [m], workload: {@}}
         /$defs/measure       | {models: [m], measure: {@}}

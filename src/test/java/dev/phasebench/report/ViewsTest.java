@@ -40,7 +40,7 @@ class ViewsTest {
                         engine,engine_version,gpu,started_at,run,\
                         stop,launches,p99_e2el_ms_low,p99_e2el_ms_high,slo,client_p99_lag_ms,\
                         gpu_memory_mib,gpu_utilization_pct,gpu_temperature_c,\
-                        gpu_clock_mhz,max_model_len,verdict,neighbours""".formatted(latencies));
+                        gpu_clock_mhz,max_model_len,verdict,neighbours,tokens_per_s_per_user,pareto""".formatted(latencies));
     }
 
     @Test
@@ -58,7 +58,7 @@ class ViewsTest {
         assertThat(run.said)
                 .anyMatch(
                         line -> line.matches("\\[2026-09-27 [\\d:]{8} \\+\\d+\\.\\dm] \\[curve \\d/\\d+] m::mtp conc=2"
-                                + " -> \\d+ tok/s ±[\\d.]+%, p99 \\d+ ms \\(simulated\\); about .+ left"));
+                                + " -> \\d+ tok/s ±[\\d.]+%, p99 latency \\d+ ms \\(simulated\\); about .+ left"));
     }
 
     @Test

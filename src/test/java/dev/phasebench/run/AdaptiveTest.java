@@ -49,7 +49,9 @@ class AdaptiveTest {
         assertThat(Tables.cells(run.rows("phase=sweep", "selected=true"), "max_num_batched_tokens"))
                 .containsExactly("8192");
         JsonNode choices = run.state().path("choices");
-        assertThat(choices.at("/0/reason").asString()).startsWith("a tie in output throughput among 2 of 3");
+        assertThat(choices.at("/0/reason").asString())
+                .startsWith("2 of 3 set-ups cannot be told apart in output throughput");
+        assertThat(choices.at("/0/tie").asBoolean()).isTrue();
         assertThat(choices.at("/1/candidates/0/latencies/0/samples").asInt()).isGreaterThanOrEqualTo(100);
         assertThat(run.rows("phase=sweep")).allMatch(row -> share(row) <= 0.015);
         assertThat(run.rows("phase=matrix"))
@@ -136,7 +138,7 @@ class AdaptiveTest {
         assertThat(run.rows("phase=matrix")).isEmpty();
         run.invoke(PLAN, "slo.p99_ttft_ms=60000");
         assertThat(run.state().at("/choices/1/caveats/0").asString())
-                .startsWith("the list ended before the server did");
+                .startsWith("the SLO is still met at the grid's largest max-num-seqs, 16");
     }
 
     @Test

@@ -1,11 +1,12 @@
 package dev.phasebench.run;
 
 import static dev.phasebench.run.VirtualRun.PLAN;
+import static java.util.stream.Collectors.counting;
+import static java.util.stream.Collectors.groupingBy;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowableOfType;
 
-import dev.phasebench.Tables;
 import dev.phasebench.result.Attempt;
 import dev.phasebench.result.Cause;
 import dev.phasebench.result.Point;
@@ -44,12 +45,19 @@ class FailuresTest {
     }
 
     @Test
-    void aPointThatKillsItsServerTwiceFailsAloneAndWaitsForRetryFailed() {
+    void aLoadThatKillsEveryServerGetsTwoTriesOnEachCandidateAndWaitsForRetryFailed() {
         Predicate<Point> deadly = point -> point.workload().outputTokens().max() == 1;
         assertThat(run.invoke(PLAN, engine -> engine.kills = deadly)).isEqualTo(Run.Ending.SOME_FAILED);
-        assertThat(run.engine.measured).filteredOn(deadly).hasSize(2);
-        assertThat(Tables.cells(run.rows("phase=matrix", "concurrency=2"), "status"))
-                .containsExactly("failed", "ok");
+        // The four that the sweep kept, and no more than three that took their places.
+        assertThat(run.engine.measured.stream()
+                        .filter(deadly)
+                        .collect(groupingBy(Point::setup, counting()))
+                        .values())
+                .hasSize(7)
+                .containsOnly(2L);
+        assertThat(run.rows("phase=matrix", "status=failed", "in_plan=true")).hasSize(7);
+        assertThat(run.rows("phase=matrix", "status=ok")).hasSize(1);
+        assertThat(run.state().at("/winners/0/failed_under_load").asBoolean()).isTrue();
 
         assertThat(run.invoke(PLAN)).isEqualTo(Run.Ending.SOME_FAILED);
         assertThat(run.engine.launches).isEmpty();

@@ -1,0 +1,119 @@
+package dev.phasebench.phase;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.phasebench.stats.Difference;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+
+/**
+ * One variant against another, like with like.
+ *
+ * @param loads the two at each load that both have, from the lowest
+ * @param pairs how many pairs of variants are compared, which widens every interval
+ */
+public record CurveComparison(VariantCurve own, VariantCurve rival, List<PointComparison> loads, int pairs) {
+    /** A close winner is judged twice, before and after its tie-break, and each look may be wrong by chance. */
+    static final int LOOKS = 2;
+
+    static CurveComparison of(VariantCurve own, VariantCurve rival, int variants) {
+        int pairs = Math.max(1, variants * (variants - 1) / 2);
+        List<Double> shared = own.byLoad().keySet().stream()
+                .filter(rival.byLoad()::containsKey)
+                .toList();
+        return new CurveComparison(
+                own,
+                rival,
+                shared.stream()
+                        .map(load -> PointComparison.of(
+                                requireNonNull(own.byLoad().get(load)),
+                                requireNonNull(rival.byLoad().get(load)),
+                                LOOKS * pairs * shared.size()))
+                        .toList(),
+                pairs);
+    }
+
+    /** Over the whole curve. A trade-off means that the curves cross, or that one buys throughput with latency. */
+    public Lead lead() {
+        var leads = new ArrayList<Lead>();
+        loads.forEach(load -> leads.add(load.lead()));
+        meanThroughput().ifPresent(mean -> leads.add(Lead.of(mean)));
+        leads.add(Lead.of(isBestAheadAlone(), reversed().isBestAheadAlone()));
+        return Lead.of(
+                leads.stream().anyMatch(Lead::isBetterSomewhere), leads.stream().anyMatch(Lead::isWorseSomewhere));
+    }
+
+    /** The difference in throughput per GPU over all shared loads, which resolves more than any one of them. */
+    public Optional<Difference> meanThroughput() {
+        if (loads.isEmpty()) {
+            return Optional.empty();
+        }
+        return Optional.of(Difference.mean(loads.stream()
+                        .map(load -> Difference.of(
+                                load.own().throughputPerGpu(), load.rival().throughputPerGpu()))
+                        .toList())
+                .among(LOOKS * pairs));
+    }
+
+    /** Whether this variant's best point is at a load that the rival lacks, and is not matched at equal latency. */
+    public boolean isBestAheadAlone() {
+        Cell best = own.best();
+        return best != null && atSameLoad(best).isEmpty() && leadAt(best) == Lead.AHEAD;
+    }
+
+    /** How one of this variant's points stands: at the same load if that settles it, and else at equal latency. */
+    Lead leadAt(Cell cell) {
+        Optional<Lead> atSameLoad = atSameLoad(cell).map(PointComparison::lead);
+        if (atSameLoad.isPresent() && atSameLoad.get() != Lead.TRADE_OFF) {
+            return atSameLoad.get();
+        }
+        return atEqualLatency(cell).map(Lead::of).orElse(Lead.AHEAD);
+    }
+
+    /** Takes one of this variant's points. Empty if the rival was not measured at its load. */
+    public Optional<PointComparison> atSameLoad(Cell cell) {
+        return Optional.ofNullable(rival.byLoad().get(cell.usersPerGpu()))
+                .map(other -> PointComparison.of(cell, other, LOOKS * pairs * loads.size()));
+    }
+
+    /** Takes one of this variant's points. Empty if the rival never has so low a latency. */
+    public Optional<Difference> atEqualLatency(Cell cell) {
+        return rival.leadAtEqualLatency(cell).map(lead -> lead.among(LOOKS * pairs));
+    }
+
+    public CurveComparison reversed() {
+        return new CurveComparison(
+                rival,
+                own,
+                loads.stream()
+                        .map(load -> PointComparison.of(load.rival(), load.own(), LOOKS * pairs * loads.size()))
+                        .toList(),
+                pairs);
+    }
+
+    /**
+     * The ratio of the two highest throughputs that meet the SLO. Both variants must have one.
+     *
+     * <p>Of two equal curves, one may meet a limit at one more user by chance. The interval then reaches as far as the
+     * slower variant's fastest point that missed only within the noise.
+     */
+    Difference withinSlo(Objective objective) {
+        Cell mine = requireNonNull(own.best());
+        Cell theirs = requireNonNull(rival.best());
+        Difference ratio = Difference.of(mine.throughputPerGpu(), theirs.throughputPerGpu())
+                .among(LOOKS * pairs);
+        if (lead() != Lead.TIED) {
+            return ratio;
+        }
+        VariantCurve slower = ratio.logRatio() > 0 ? rival : own;
+        double reach = slower.points().stream()
+                .filter(objective::mayBeMetBy)
+                .mapToDouble(cell -> cell.throughputPerGpu().mean())
+                .max()
+                .orElseThrow();
+        double doubt = Math.log(
+                reach / requireNonNull(slower.best()).throughputPerGpu().mean());
+        return doubt == 0 ? ratio : new Difference(ratio.logRatio(), ratio.halfWidth() + doubt);
+    }
+}

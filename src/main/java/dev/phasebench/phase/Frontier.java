@@ -1,0 +1,42 @@
+package dev.phasebench.phase;
+
+import dev.phasebench.plan.Slo;
+import dev.phasebench.result.Latency;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Function;
+
+/** The Pareto frontier: the points that no other beats in both throughput per GPU and latency. */
+public final class Frontier {
+    private Frontier() {}
+
+    /** By rising latency. A cell that lacks the latency is left out. */
+    public static List<Cell> of(List<Cell> cells, Function<Cell, Optional<Double>> latency) {
+        List<Cell> byLatency = cells.stream()
+                .filter(cell -> latency.apply(cell).isPresent())
+                .sorted(Comparator.comparingDouble(
+                                (Cell cell) -> latency.apply(cell).orElseThrow())
+                        .thenComparingDouble(cell -> -cell.throughputPerGpu().mean()))
+                .toList();
+        var frontier = new ArrayList<Cell>();
+        double highest = 0;
+        for (Cell cell : byLatency) {
+            if (cell.throughputPerGpu().mean() > highest) {
+                highest = cell.throughputPerGpu().mean();
+                frontier.add(cell);
+            }
+        }
+        return frontier;
+    }
+
+    /** Against each user's speed, from the fastest for each user to the most throughput. */
+    public static List<Cell> byUserSpeed(List<Cell> cells) {
+        // Replies of one token have no speed, and their users notice only the wait.
+        boolean haveSpeed = cells.stream()
+                .allMatch(cell -> cell.figures().tokensPerSecondPerUser().isPresent());
+        String column = haveSpeed ? Slo.USER_SPEED_COLUMN : "median_e2el_ms";
+        return of(cells, cell -> cell.figures().latency(column).map(Latency::ms));
+    }
+}

@@ -1,0 +1,57 @@
+package dev.phasebench.phase;
+
+import dev.phasebench.plan.Setup;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Locale;
+import java.util.Optional;
+
+/** One of the three ways to run a model that has no SLO. They may be one and the same point. */
+public record OperatingPoint(Aim aim, Cell cell) {
+    /** What the point is best at. */
+    public enum Aim {
+        FASTEST_PER_USER,
+        /** The winner. */
+        BALANCED,
+        MOST_THROUGHPUT;
+
+        @Override
+        public String toString() {
+            return name().toLowerCase(Locale.ROOT);
+        }
+    }
+
+    /** The two ends of the frontier, with the winner between them. Empty under an SLO, and with no winner. */
+    public static List<OperatingPoint> of(Standing standing) {
+        Choice winner = standing.winner();
+        if (winner == null || standing.model().loads().slo().hasLimits()) {
+            return List.of();
+        }
+        var cells = new ArrayList<>(List.of(winner.chosen()));
+        cells.addAll(standing.eligible());
+        List<Cell> frontier = Frontier.byUserSpeed(cells);
+        return List.of(
+                new OperatingPoint(Aim.FASTEST_PER_USER, frontier.get(0)),
+                new OperatingPoint(Aim.BALANCED, winner.chosen()),
+                new OperatingPoint(Aim.MOST_THROUGHPUT, frontier.get(frontier.size() - 1)));
+    }
+
+    /** The last step of its curve, if that ends at the grid's largest max-num-seqs and still gains throughput. */
+    public Optional<PointComparison> stillRising(Standing standing) {
+        int largest = cell.target().setups().stream()
+                .mapToInt(Setup::maxNumSeqs)
+                .max()
+                .orElseThrow();
+        if (cell.setup().maxNumSeqs() < largest
+                || cell.point().concurrency() < cell.setup().capacity()) {
+            return Optional.empty();
+        }
+        return standing.eligible().stream()
+                .filter(other -> other.setup().equals(cell.setup())
+                        && other.point().concurrency() < cell.point().concurrency())
+                .max(Comparator.comparingInt(other -> other.point().concurrency()))
+                .map(before -> PointComparison.of(cell, before, 1))
+                .filter(step -> step.throughput().isHigher());
+    }
+}

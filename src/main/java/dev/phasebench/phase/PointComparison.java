@@ -1,0 +1,40 @@
+package dev.phasebench.phase;
+
+import dev.phasebench.plan.Slo;
+import dev.phasebench.stats.Difference;
+import dev.phasebench.stats.Estimate;
+import java.util.Optional;
+
+/**
+ * One measured point against another.
+ *
+ * @param throughput per GPU, of {@code own} over {@code rival}
+ * @param latency p99 end-to-end, of {@code own} over {@code rival}
+ */
+public record PointComparison(Cell own, Cell rival, Difference throughput, Difference latency) {
+    /** {@code comparisons} is how many are made at once, which widens the intervals. */
+    static PointComparison of(Cell own, Cell rival, int comparisons) {
+        return new PointComparison(
+                own,
+                rival,
+                Difference.of(own.throughputPerGpu(), rival.throughputPerGpu()).among(comparisons),
+                Difference.of(own.p99Latency(), rival.p99Latency()).among(comparisons));
+    }
+
+    public Lead lead() {
+        return Lead.of(throughput.isHigher() || latency.isLower(), throughput.isLower() || latency.isHigher());
+    }
+
+    /** Whether they differ clearly in none of throughput, p99 latency and the figures that the SLO limits. */
+    boolean isTie(Slo slo, int comparisons) {
+        return lead() == Lead.TIED && slo.limitsMs().keySet().stream().noneMatch(column -> differ(column, comparisons));
+    }
+
+    private boolean differ(String column, int comparisons) {
+        Optional<Estimate> mine = own.latency(column);
+        Optional<Estimate> theirs = rival.latency(column);
+        return mine.isPresent()
+                && theirs.isPresent()
+                && Difference.of(mine.get(), theirs.get()).among(comparisons).isClear();
+    }
+}

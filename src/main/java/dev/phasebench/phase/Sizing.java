@@ -1,0 +1,77 @@
+package dev.phasebench.phase;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.phasebench.plan.Demand;
+import dev.phasebench.result.Figures;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+
+/**
+ * How many replicas of the winner a demand needs.
+ *
+ * @param basis the point that showed what one replica can carry
+ * @param perReplica what one replica can carry, in the demand's unit
+ */
+public record Sizing(Demand demand, Cell basis, double perReplica) {
+    /** Keeps 0.3 / 0.1 from rounding up to four replicas. */
+    private static final double ROUNDING_SLACK = 1e-9;
+
+    /** Empty with no demand or no winner, and until a rate has been found for a demand in requests a second. */
+    public static Optional<Sizing> of(Standing standing) {
+        Demand demand = standing.model().loads().demand();
+        Choice winner = standing.winner();
+        if (demand == null || winner == null) {
+            return Optional.empty();
+        }
+        if (demand.concurrentUsers() != null) {
+            return Optional.of(
+                    new Sizing(demand, winner.chosen(), winner.chosen().point().concurrency()));
+        }
+        return standing.rate().map(rate -> atRate(demand, rate.chosen(), standing));
+    }
+
+    /**
+     * A slight overload does not show in a few minutes of arrivals. So a replica is never counted on for more than it
+     * served when it was kept full.
+     */
+    private static Sizing atRate(Demand demand, Cell open, Standing standing) {
+        double offered = requireNonNull(open.point().arrivals()).perSecond();
+        List<Cell> curve = standing.eligible().stream()
+                .filter(cell -> cell.setup().equals(open.setup()))
+                .toList();
+        if (curve.stream()
+                .anyMatch(cell -> cell.point().concurrency() >= cell.setup().capacity())) {
+            Cell busiest = Collections.max(
+                    curve, Comparator.comparingDouble(cell -> cell.figures().requestThroughput()));
+            if (busiest.figures().requestThroughput() < offered) {
+                return new Sizing(demand, busiest, busiest.figures().requestThroughput());
+            }
+        }
+        return new Sizing(demand, open, offered);
+    }
+
+    public long replicas() {
+        return Math.max(1, (long) Math.ceil(demand.amount() * (1 + demand.headroom()) / perReplica - ROUNDING_SLACK));
+    }
+
+    public long gpus() {
+        return replicas() * basis.setup().gpuCount();
+    }
+
+    /** The demand, as a share of what all the replicas can carry. */
+    public double utilization() {
+        return demand.amount() / (replicas() * perReplica);
+    }
+
+    /** What the demand asks of all replicas together. Users are taken to be served at a full replica's speed. */
+    public double outputTokensPerSecond() {
+        Figures figures = basis.figures();
+        return demand.amount()
+                * (demand.concurrentUsers() == null
+                        ? figures.outputTokensPerRequest()
+                        : figures.outputThroughput().mean() / perReplica);
+    }
+}

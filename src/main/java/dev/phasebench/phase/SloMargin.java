@@ -1,0 +1,57 @@
+package dev.phasebench.phase;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.phasebench.plan.Slo;
+import dev.phasebench.result.Latency;
+import dev.phasebench.result.Units;
+import dev.phasebench.stats.Summary;
+import dev.phasebench.stats.Ties;
+import java.util.Optional;
+
+/**
+ * How far one point lies inside one limit of the SLO.
+ *
+ * @param key the limit's key in the plan, whose unit {@code value} and {@code limit} have
+ * @param margin the distance to the limit, as a share of the limit; below zero if it is missed
+ * @param withinNoise whether another measurement might well fall on the other side of the limit
+ */
+public record SloMargin(String key, double value, double limit, double margin, boolean met, boolean withinNoise) {
+    /** Empty if the point lacks the figure. */
+    static Optional<SloMargin> of(String key, double limit, Cell cell) {
+        String column = Slo.columnOf(key);
+        boolean isSpeed = key.equals(Slo.USER_SPEED);
+        double limitMs = isSpeed ? 1000 / limit : limit;
+        return cell.latency(column).map(latency -> {
+            double ms = latency.mean();
+            double noiseMs = Math.max(requireNonNull(latency.halfWidth()), Ties.MIN_MARGIN * ms);
+            // A tail's interval is lopsided, so its ends can lie further out than half its width.
+            Summary.Bounds interval =
+                    cell.figures().latency(column).orElseThrow().interval();
+            boolean withinNoise = Math.abs(limitMs - ms) < noiseMs
+                    || (interval != null && interval.low() < limitMs && limitMs < interval.high());
+            double value = isSpeed ? 1000 / ms : ms;
+            double inside = isSpeed ? value - limit : limit - value;
+            return new SloMargin(
+                    key, value, limit, inside / Math.max(limit, Double.MIN_NORMAL), ms <= limitMs, withinNoise);
+        });
+    }
+
+    /** The figure in words, such as {@code p99 TTFT}. */
+    public static String nameOf(String key) {
+        return key.equals(Slo.USER_SPEED)
+                ? "speed per user"
+                : Latency.nameOf(key).replaceFirst("^M", "m");
+    }
+
+    /** A value of that figure, with its unit. Latencies stay in milliseconds, as the limit was given in them. */
+    public static String format(String key, double value) {
+        return Units.number(value).replaceFirst("\\.0+$", "") + (key.equals(Slo.USER_SPEED) ? " tok/s" : " ms");
+    }
+
+    /** Such as {@code p99 TTFT 812 ms (limit 1000 ms)}. */
+    public String describe() {
+        return nameOf(key) + " " + format(key, value) + " (" + (key.equals(Slo.USER_SPEED) ? "minimum " : "limit ")
+                + format(key, limit) + ")";
+    }
+}

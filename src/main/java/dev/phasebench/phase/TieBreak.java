@@ -1,0 +1,73 @@
+package dev.phasebench.phase;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.phasebench.plan.Loads;
+import dev.phasebench.plan.Precision;
+import dev.phasebench.plan.Slo;
+import dev.phasebench.stats.Difference;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.Stream;
+
+/** Finds the points that are worth measuring again, and more precisely, because the winner is close. */
+final class TieBreak {
+    /** A lead of so many times its noise would not be overturned. */
+    private static final double SAFE_LEAD = 1.3;
+
+    /** A difference of under so many times the plan's precision is not worth another launch. */
+    private static final double WORTH_KNOWING = 1.5;
+
+    private TieBreak() {}
+
+    /** Empty under a rule of fixed repeats, and over several launches, whose variation more time would not lessen. */
+    static List<Cell> cells(Ranking ranking, Loads loads) {
+        Precision precision = loads.measure().precision();
+        if (precision == null || loads.launches() > 1) {
+            return List.of();
+        }
+        var cells = new ArrayList<Cell>();
+        for (Choice.Candidate candidate : ranking.winner().candidates()) {
+            ranking.against(candidate.cell().target())
+                    .map(curves -> decidingCells(curves, loads.slo(), WORTH_KNOWING * precision.share()))
+                    .filter(deciding -> deciding.stream().anyMatch(TieBreak::expectsTieBreak))
+                    .filter(deciding ->
+                            deciding.stream().noneMatch(cell -> cell.target().skip()))
+                    .ifPresent(cells::addAll);
+        }
+        return cells;
+    }
+
+    /** The points behind the comparison, if it is close. */
+    private static List<Cell> decidingCells(CurveComparison curves, Slo slo, double worthKnowing) {
+        if (slo.hasLimits()) {
+            Cell own = requireNonNull(curves.own().best());
+            Cell rival = requireNonNull(curves.rival().best());
+            Difference lead = PointComparison.of(own, rival, CurveComparison.LOOKS * curves.pairs())
+                    .throughput();
+            return isClose(lead, worthKnowing) ? List.of(own, rival) : List.of();
+        }
+        boolean isClose = curves.meanThroughput()
+                        .filter(mean -> isClose(mean, worthKnowing))
+                        .isPresent()
+                && curves.loads().stream().noneMatch(load -> isSafe(load.throughput()));
+        return isClose
+                ? curves.loads().stream()
+                        .flatMap(load -> Stream.of(load.own(), load.rival()))
+                        .toList()
+                : List.of();
+    }
+
+    private static boolean isClose(Difference lead, double worthKnowing) {
+        return !isSafe(lead) && Math.abs(lead.logRatio()) + requireNonNullElse(lead.noise(), 0.0) > worthKnowing;
+    }
+
+    private static boolean isSafe(Difference lead) {
+        return Math.abs(lead.logRatio()) > SAFE_LEAD * lead.halfWidth();
+    }
+
+    private static boolean expectsTieBreak(Cell cell) {
+        return requireNonNull(cell.outcome().attempt()).measure().round() != null;
+    }
+}

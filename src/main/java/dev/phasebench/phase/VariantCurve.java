@@ -1,0 +1,83 @@
+package dev.phasebench.phase;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.phasebench.plan.Target;
+import dev.phasebench.stats.Difference;
+import dev.phasebench.stats.Estimate;
+import java.util.List;
+import java.util.NavigableMap;
+import java.util.Optional;
+import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One variant's curve, with one point for each load.
+ *
+ * @param best absent if no point meets the SLO
+ * @param points of all its set-ups that may be recommended; never empty
+ * @param byLoad the point that stands for the variant at each number of users per GPU
+ */
+public record VariantCurve(Target target, @Nullable Cell best, List<Cell> points, NavigableMap<Double, Cell> byLoad) {
+    /**
+     * The best point's set-up is the one that would be deployed, so it stands for the variant wherever no other is
+     * clearly faster. Always taking the fastest would pick whichever was luckiest.
+     */
+    static VariantCurve of(List<Cell> points, @Nullable Cell best) {
+        var byLoad = new TreeMap<Double, Cell>();
+        for (Cell cell : points) {
+            byLoad.merge(cell.usersPerGpu(), cell, VariantCurve::faster);
+        }
+        for (Cell cell : points) {
+            Cell fastest = requireNonNull(byLoad.get(cell.usersPerGpu()));
+            if (best != null
+                    && cell.setup().equals(best.setup())
+                    && (cell.point().equals(best.point())
+                            || !PointComparison.of(fastest, cell, 1)
+                                    .throughput()
+                                    .isHigher())) {
+                byLoad.put(cell.usersPerGpu(), cell);
+            }
+        }
+        return new VariantCurve(points.get(0).target(), best, points, byLoad);
+    }
+
+    private static Cell faster(Cell one, Cell other) {
+        return other.throughputPerGpu().mean() > one.throughputPerGpu().mean() ? other : one;
+    }
+
+    /**
+     * A rival's throughput per GPU over what this variant delivers within the rival's p99 latency. Empty if no point of
+     * this variant has so low a latency.
+     */
+    Optional<Difference> leadAtEqualLatency(Cell rival) {
+        List<Cell> frontier = Frontier.of(
+                List.copyOf(byLoad.values()),
+                cell -> Optional.of(cell.p99Latency().mean()));
+        Estimate latency = rival.p99Latency();
+        if (latency.mean() < frontier.get(0).p99Latency().mean()) {
+            return Optional.empty();
+        }
+        // Both sides' latencies are uncertain, which moves the place at which the curve is read.
+        double spread = 1 + Math.sqrt(2) * requireNonNull(latency.halfWidth()) / latency.mean();
+        double lowest = throughputWithin(frontier, latency.mean() / spread).mean();
+        double highest = throughputWithin(frontier, latency.mean() * spread).mean();
+        return Optional.of(Difference.of(rival.throughputPerGpu(), throughputWithin(frontier, latency.mean()))
+                .withNoise(Math.log(highest / lowest) / 2));
+    }
+
+    /** Interpolates between the two nearest points, and stays level past either end. */
+    private static Estimate throughputWithin(List<Cell> frontier, double latencyMs) {
+        Cell below = frontier.get(0);
+        for (Cell above : frontier) {
+            double fromMs = below.p99Latency().mean();
+            double toMs = above.p99Latency().mean();
+            if (toMs > latencyMs && toMs > fromMs) {
+                return below.throughputPerGpu()
+                        .towards(above.throughputPerGpu(), Math.max(0, (latencyMs - fromMs) / (toMs - fromMs)));
+            }
+            below = above;
+        }
+        return below.throughputPerGpu();
+    }
+}

@@ -1,0 +1,150 @@
+package dev.phasebench.phase;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.phasebench.plan.Slo;
+import dev.phasebench.plan.Target;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
+
+/** Chooses among a model's variants. docs/method.md states the rules. */
+final class WinnerSelection {
+    private final Map<Target, VariantCurve> curves = new LinkedHashMap<>();
+    private final int variants;
+    private final Slo slo;
+    private final List<Choice.Candidate> candidates;
+
+    /**
+     * @param contenders at least one, each with a best point
+     * @param variants how many have a curve, whether they may win or not
+     */
+    WinnerSelection(List<VariantCurve> contenders, int variants, Slo slo) {
+        contenders.forEach(curve -> curves.put(curve.target(), curve));
+        this.variants = variants;
+        this.slo = slo;
+        candidates = Selection.candidates(
+                contenders.stream().map(curve -> requireNonNull(curve.best())).toList(), slo);
+    }
+
+    Choice choose() {
+        return slo.hasLimits() ? withinSlo() : alongTheCurves();
+    }
+
+    /** The score decides only among the variants that no other beats along the whole curve. */
+    private Choice alongTheCurves() {
+        List<Choice.Candidate> unbeaten = preferring(candidates, cell -> !isBeaten(cell, candidates));
+        Cell best = leader(preferring(unbeaten, cell -> operatingPoint(cell).isPresent()));
+        Cell chosen = operatingPoint(best).orElse(best);
+        List<Choice.Candidate> marked = Selection.markTies(
+                candidates, cell -> cell.equals(best) || compare(best, cell).lead() == Lead.TIED);
+        List<Lead> leads =
+                rivalsOf(best).map(rival -> compare(best, rival).lead()).toList();
+        String reason = "a trade-off, which goes to the higher score";
+        if (leads.isEmpty()) {
+            reason = "the only variant to choose from";
+        } else if (leads.stream().allMatch(lead -> lead == Lead.AHEAD)) {
+            reason = "ahead of every other variant along the curve";
+        } else if (leads.stream().allMatch(lead -> lead == Lead.AHEAD || lead == Lead.TIED)) {
+            reason = "a tie, which goes to the higher score";
+        }
+        return new Choice(
+                Choice.Kind.WINNER,
+                chosen,
+                marked.stream()
+                        .map(candidate -> candidate.cell().equals(best) ? at(chosen, candidate) : candidate)
+                        .toList(),
+                reason,
+                List.of());
+    }
+
+    /**
+     * The point at which to run a variant: its best, unless a rival is ahead there. Then it is the best of those at
+     * which none is, on the same set-up if there is one. Empty if at every point some rival is ahead.
+     */
+    private Optional<Cell> operatingPoint(Cell best) {
+        List<CurveComparison> comparisons =
+                rivalsOf(best).map(rival -> compare(best, rival)).toList();
+        Predicate<Cell> holdsItsOwn =
+                cell -> comparisons.stream().noneMatch(curves -> curves.leadAt(cell) == Lead.BEHIND);
+        if (holdsItsOwn.test(best)) {
+            return Optional.of(best);
+        }
+        VariantCurve curve = curveOf(best);
+        List<Choice.Candidate> others = Selection.candidates(curve.points(), slo).stream()
+                .filter(other -> curve.byLoad().containsValue(other.cell()) && holdsItsOwn.test(other.cell()))
+                .toList();
+        return Selection.leader(preferring(others, cell -> cell.setup().equals(best.setup())))
+                .map(Choice.Candidate::cell);
+    }
+
+    /** The highest throughput wins. Among those that cannot be told from it, one that is beaten elsewhere does not. */
+    private Choice withinSlo() {
+        var objective = new Objective(slo);
+        Cell fastest = leader(candidates);
+        List<Choice.Candidate> asFast = preferring(
+                candidates, cell -> !compare(fastest, cell).withinSlo(objective).isClear());
+        Cell chosen = leader(preferring(asFast, cell -> !isBeaten(cell, asFast)));
+        List<Choice.Candidate> marked =
+                Selection.markTies(candidates, cell -> cell.equals(chosen) || isTiedWithinSlo(compare(chosen, cell)));
+        String reason = "the highest throughput of the " + candidates.size() + " variants that meet the SLO";
+        if (candidates.size() == 1) {
+            reason = "the only variant to choose from that meets the SLO";
+        } else if (!chosen.equals(fastest)) {
+            reason = "as fast within the SLO as " + fastest.target().variant() + ", and ahead along the curve";
+        } else if (marked.stream().anyMatch(Choice.Candidate::tied)) {
+            reason = "a tie within the SLO, which goes to the higher throughput";
+        }
+        return new Choice(Choice.Kind.WINNER, chosen, marked, reason, List.of());
+    }
+
+    private boolean isTiedWithinSlo(CurveComparison curves) {
+        int comparisons = CurveComparison.LOOKS
+                * curves.pairs()
+                * Math.max(1, curves.loads().size());
+        return !curves.withinSlo(new Objective(slo)).isClear()
+                && curves.lead() == Lead.TIED
+                && curves.loads().stream().allMatch(load -> load.isTie(slo, comparisons));
+    }
+
+    private boolean isBeaten(Cell best, List<Choice.Candidate> rivals) {
+        return rivals.stream().anyMatch(rival -> compare(best, rival.cell()).lead() == Lead.BEHIND);
+    }
+
+    private Stream<Cell> rivalsOf(Cell best) {
+        return candidates.stream()
+                .map(Choice.Candidate::cell)
+                .filter(cell -> !cell.target().equals(best.target()));
+    }
+
+    private CurveComparison compare(Cell own, Cell rival) {
+        return CurveComparison.of(curveOf(own), curveOf(rival), variants);
+    }
+
+    private VariantCurve curveOf(Cell cell) {
+        return requireNonNull(curves.get(cell.target()));
+    }
+
+    private static Choice.Candidate at(Cell cell, Choice.Candidate candidate) {
+        return new Choice.Candidate(
+                cell,
+                candidate.score(),
+                candidate.tied(),
+                cell.figures().latency(Cell.P99_LATENCY).stream().toList());
+    }
+
+    private static Cell leader(List<Choice.Candidate> candidates) {
+        return Selection.leader(candidates).orElseThrow().cell();
+    }
+
+    /** Those that pass the test, or all if none does. */
+    private static List<Choice.Candidate> preferring(List<Choice.Candidate> candidates, Predicate<Cell> test) {
+        List<Choice.Candidate> passing = candidates.stream()
+                .filter(candidate -> test.test(candidate.cell()))
+                .toList();
+        return passing.isEmpty() ? candidates : passing;
+    }
+}

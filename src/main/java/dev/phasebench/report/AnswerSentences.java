@@ -1,0 +1,145 @@
+package dev.phasebench.report;
+
+import dev.phasebench.phase.Cell;
+import dev.phasebench.phase.OperatingPoint;
+import dev.phasebench.phase.Sizing;
+import dev.phasebench.plan.Demand;
+import dev.phasebench.plan.Phase;
+import dev.phasebench.result.Figures;
+import dev.phasebench.result.Outcome;
+import dev.phasebench.result.Units;
+import dev.phasebench.stats.Difference;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.Optional;
+
+/** The answer for one model in two or three sentences: what to deploy, why, and what follows from it. */
+final class AnswerSentences {
+    private AnswerSentences() {}
+
+    static List<String> of(Recommendation recommendation) {
+        var sentences = new ArrayList<String>();
+        alert(recommendation).ifPresent(sentences::add);
+        sentences.add(deployment(recommendation));
+        recommendation.comparisons().stream()
+                .findFirst()
+                .ifPresent(curves -> sentences.add(new ComparisonWords(recommendation, curves).sentence()));
+        fleet(recommendation)
+                .or(() -> rate(recommendation))
+                .or(() -> tradeOff(recommendation))
+                .ifPresent(sentences::add);
+        return sentences;
+    }
+
+    /** What must be said before anything else. */
+    static Optional<String> alert(Recommendation recommendation) {
+        return recommendation.standing().loadFailuresOf(recommendation.cell().setup()).stream()
+                .findFirst()
+                .map(failed ->
+                        "No set-up of " + failed.target().model() + " is safe to deploy: each candidate failed under"
+                                + " load. The best of them, " + failure(failed) + ".");
+    }
+
+    /** Such as {@code mtp (seqs=64), failed at 48 users: server died}. */
+    static String failure(Cell failed) {
+        return SetupText.withVariant(failed) + ", failed at " + failed.describeLoad() + ": "
+                + failed.failure().orElseThrow().cause().label();
+    }
+
+    private static String deployment(Recommendation recommendation) {
+        Cell cell = recommendation.cell();
+        String subject =
+                recommendation.variant() + " with max-num-seqs " + cell.setup().maxNumSeqs();
+        String opening = "Deploy " + subject + ": ";
+        if (recommendation.isUnstable()) {
+            opening = "Where " + subject + " did not fail, ";
+        } else if (recommendation.standing().isProvisional()) {
+            opening = "The best so far is " + subject + ": ";
+        }
+        int gpus = cell.setup().gpuCount();
+        Figures figures = cell.figures();
+        return opening + "one replica" + (gpus == 1 ? "" : " of " + gpus + " GPUs")
+                + (recommendation.slo().hasLimits()
+                        ? " meets the SLO with up to " + cell.describeLoad() + " at once, and then delivers "
+                        : " with " + cell.describeLoad() + " at once delivers ")
+                + Units.number(figures.outputThroughput().mean()) + " output tokens a second"
+                + (recommendation.slo().hasLimits()
+                        ? "."
+                        : ", and finishes 99% of its replies within "
+                                + Units.millis(figures.e2el().p99()) + ".");
+    }
+
+    private static Optional<String> fleet(Recommendation recommendation) {
+        Demand demand = recommendation.standing().model().loads().demand();
+        if (demand == null) {
+            return Optional.empty();
+        }
+        Optional<Sizing> sizing = Sizing.of(recommendation.standing());
+        if (sizing.isEmpty()) {
+            return Optional.of("The deployment cannot be sized for " + Question.demand(demand) + ": "
+                    + whyNoRate(recommendation) + ".");
+        }
+        Sizing fleet = sizing.get();
+        return Optional.of("A demand of " + Question.demand(demand) + " needs "
+                + Units.count(fleet.replicas(), "replica")
+                + " (" + Units.count(fleet.gpus(), "GPU") + ")"
+                + (demand.concurrentUsers() == null ? ", as one serves " + perReplica(fleet) : "")
+                + Prices.ofHour(recommendation.plan(), fleet)
+                        .map(price -> "; that costs " + Units.money(price) + " an hour, or "
+                                + Units.money(Prices.ofMillionTokens(recommendation.plan(), fleet)
+                                        .orElseThrow())
+                                + " per million output tokens")
+                        .orElse("")
+                + ".");
+    }
+
+    /** A rate to three digits, as the rate search has them. */
+    static String perReplica(Sizing fleet) {
+        return Units.requestRate(Double.parseDouble(String.format(Locale.ROOT, "%.2e", fleet.perReplica())));
+    }
+
+    private static String whyNoRate(Recommendation recommendation) {
+        List<Cell> rates = recommendation
+                .standing()
+                .cells()
+                .filter(cell -> cell.phase() == Phase.RATE)
+                .toList();
+        if (rates.isEmpty() || rates.stream().anyMatch(cell -> cell.is(Outcome.State.PENDING) || cell.isPutOff())) {
+            return "the highest rate of arrivals that it serves has not been measured";
+        }
+        return recommendation.slo().hasLimits()
+                ? "it met the SLO at no rate of arrivals that was tried"
+                : "it kept up with no rate of arrivals that was tried";
+    }
+
+    private static Optional<String> rate(Recommendation recommendation) {
+        return recommendation
+                .rate()
+                .map(open -> "With requests that arrive at random, one replica meets the SLO at up to "
+                        + open.describeLoad() + ".");
+    }
+
+    /** What the balanced point gives up. */
+    private static Optional<String> tradeOff(Recommendation recommendation) {
+        List<OperatingPoint> points = OperatingPoint.of(recommendation.standing());
+        if (points.isEmpty()) {
+            return Optional.empty();
+        }
+        Cell balanced = recommendation.cell();
+        Cell most = points.get(points.size() - 1).cell();
+        Difference more = Difference.of(most.throughputPerGpu(), balanced.throughputPerGpu());
+        if (!more.isHigher()) {
+            return Optional.of("No other point that was measured has clearly more throughput.");
+        }
+        return Optional.of("This balances throughput against latency: "
+                + (most.target().equals(balanced.target()) ? "" : most.target().variant() + " with ")
+                + most.describeLoad()
+                + (most.setup().maxNumSeqs() == balanced.setup().maxNumSeqs()
+                        ? ""
+                        : " and max-num-seqs " + most.setup().maxNumSeqs())
+                + " would give " + Units.percent(more.asChange().share()) + " more throughput"
+                + (most.setup().gpuCount() == balanced.setup().gpuCount() ? "" : " per GPU")
+                + ", at a p99 latency of " + Units.millis(most.figures().e2el().p99()) + ".");
+    }
+}

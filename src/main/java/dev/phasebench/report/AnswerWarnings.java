@@ -1,0 +1,101 @@
+package dev.phasebench.report;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.counting;
+import static java.util.stream.Collectors.groupingBy;
+
+import dev.phasebench.phase.Cell;
+import dev.phasebench.phase.Choice;
+import dev.phasebench.phase.Sizing;
+import dev.phasebench.phase.Standing;
+import dev.phasebench.plan.Phase;
+import dev.phasebench.plan.Setup;
+import dev.phasebench.result.Check;
+import dev.phasebench.result.Examination;
+import dev.phasebench.result.Failure;
+import dev.phasebench.result.Results;
+import dev.phasebench.result.Units;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.Stream;
+
+/** Gathers what speaks against relying on a model's answer. */
+final class AnswerWarnings {
+    private AnswerWarnings() {}
+
+    static List<String> of(Recommendation recommendation, Results results) {
+        Standing standing = recommendation.standing();
+        Cell winner = recommendation.cell();
+        var warnings = new LinkedHashSet<String>();
+        if (standing.isProvisional()) {
+            warnings.add("not every variant is finished, so the winner may change");
+        }
+        standing.cells()
+                .filter(cell -> cell.target().equals(winner.target()))
+                .flatMap(cell -> cell.examination().stream())
+                .filter(found -> found.verdict() != Examination.Verdict.PASS
+                        || found.checks().stream().anyMatch(check -> check.status() == Check.Status.WARN))
+                .forEach(found -> warnings.add(found.probe() + " " + found.describe()));
+        if (!recommendation.isUnstable()) {
+            passingFailure(winner, results).ifPresent(warnings::add);
+        }
+        Stream.concat(Stream.of(winner), recommendation.rate().stream())
+                .flatMap(cell -> requireNonNull(cell.outcome().measurement()).warnings().stream())
+                .forEach(warning -> warnings.add(warning.toString()));
+        standing.choices().stream()
+                .filter(choice -> choice.kind() != Choice.Kind.CONTEXT
+                        && choice.chosen().target().equals(winner.target())
+                        && choice.chosen().setup().equals(winner.setup()))
+                .forEach(choice -> warnings.addAll(choice.caveats()));
+        Sizing.of(standing)
+                .filter(fleet -> fleet.demand().concurrentUsers() == null
+                        && fleet.basis().point().arrivals() == null)
+                .ifPresent(fleet -> warnings.add("a replica got through "
+                        + recommendation.rate().orElseThrow().describeLoad()
+                        + " for a short time, but served only " + AnswerSentences.perReplica(fleet)
+                        + " when it was kept full, so the deployment is sized for that"));
+        warnings.addAll(aboutModel(standing));
+        return List.copyOf(warnings);
+    }
+
+    /** A failure that did not happen again when the point was retried rules nothing out, but is worth knowing. */
+    private static Optional<String> passingFailure(Cell winner, Results results) {
+        return results.attemptsOn(winner.setup()).stream()
+                .filter(attempt -> attempt.launch().ready()
+                        && attempt.failure()
+                                .filter(Failure::showsUnstableServer)
+                                .isPresent()
+                        && attempt.phase() != Phase.CONTEXT)
+                .findFirst()
+                .map(attempt -> "this set-up failed in an earlier attempt of the " + attempt.phase() + " phase ("
+                        + attempt.failure().orElseThrow().cause().label() + "); see "
+                        + attempt.launch().log());
+    }
+
+    /** What was ruled out, and what could not be measured. */
+    static List<String> aboutModel(Standing standing) {
+        var warnings = new ArrayList<String>();
+        standing.exclusions().forEach((variant, why) -> warnings.add(variant + " could not win, as " + why));
+        var told = new HashSet<Setup>();
+        for (Cell failed : standing.loadFailures()) {
+            if (standing.ruledOut().contains(failed.setup()) && told.add(failed.setup())) {
+                warnings.add("not recommended: " + AnswerSentences.failure(failed));
+            }
+        }
+        standing.cells()
+                .filter(cell -> cell.failure().isPresent() && !told.contains(cell.setup()))
+                .collect(groupingBy(
+                        cell -> List.of(
+                                cell.target().variant(),
+                                cell.failure().orElseThrow().cause().label()),
+                        LinkedHashMap::new,
+                        counting()))
+                .forEach((key, count) ->
+                        warnings.add(key.get(0) + " lacks " + Units.count(count, "point") + ": " + key.get(1)));
+        return warnings;
+    }
+}

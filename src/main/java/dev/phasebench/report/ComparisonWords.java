@@ -1,0 +1,197 @@
+package dev.phasebench.report;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.phasebench.phase.Cell;
+import dev.phasebench.phase.CurveComparison;
+import dev.phasebench.phase.Gain;
+import dev.phasebench.phase.Lead;
+import dev.phasebench.phase.PointComparison;
+import dev.phasebench.result.Units;
+import dev.phasebench.stats.Change;
+import dev.phasebench.stats.Difference;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.Stream;
+
+/** Says how the winner stands against one other variant. */
+record ComparisonWords(Recommendation recommendation, CurveComparison curves) {
+    String own() {
+        return recommendation.variant();
+    }
+
+    String rival() {
+        return curves.rival().target().variant();
+    }
+
+    /** The verdict, and the figure behind it. */
+    String sentence() {
+        String exclusion = recommendation.standing().exclusions().get(rival());
+        String verdict = recommendation.slo().hasLimits() ? withinSlo() : alongTheCurve();
+        return verdict + (exclusion == null ? "." : "; " + rival() + " may not win, as " + exclusion + ".");
+    }
+
+    private String alongTheCurve() {
+        Optional<String> figure = recommendation.gain(curves).map(this::figure);
+        String with = figure.map(text -> ", with " + text).orElse("");
+        String has = figure.map(text -> ": " + own() + " has " + text).orElse("");
+        return switch (curves.lead()) {
+            case AHEAD -> own() + " is ahead of " + rival() + extent(Lead.AHEAD) + with + latencyLead();
+            case BEHIND -> own() + " is behind " + rival() + extent(Lead.BEHIND) + with;
+            case TIED -> own() + " and " + rival() + " cannot be told apart" + has;
+            case TRADE_OFF ->
+                "Neither " + own() + " nor " + rival() + " is better throughout (" + crossing() + ")" + has;
+        };
+    }
+
+    private String extent(Lead lead) {
+        if (curves.loads().size() < 2) {
+            return "";
+        }
+        return curves.loads().stream().allMatch(load -> load.lead() == lead)
+                ? " at every load"
+                : " over the curve as a whole";
+    }
+
+    /** Where throughput shows no lead, latency is what made one. */
+    private String latencyLead() {
+        if (recommendation
+                .gain(curves)
+                .filter(gain -> gain.throughput().isHigher())
+                .isPresent()) {
+            return "";
+        }
+        return curves.loads().stream()
+                .filter(load -> load.latency().isLower())
+                .findFirst()
+                .map(load -> ", and a p99 latency that is "
+                        + Units.percent(-load.latency().asChange().share()) + " lower at " + users(load.own()))
+                .orElse(", and a lower p99 latency than " + rival() + " had at any load");
+    }
+
+    private String withinSlo() {
+        Cell theirs = curves.rival().best();
+        if (theirs == null) {
+            return rival() + " meets the SLO at no load that was measured";
+        }
+        Gain gain = recommendation.gain(curves).orElseThrow();
+        if (gain.throughput().isClear()) {
+            return "Within the SLO, " + own() + " has " + amount(gain) + " than " + rival() + interval(gain)
+                    + ", and serves " + recommendation.cell().describeLoad() + " against "
+                    + theirs.point().concurrency();
+        }
+        String figure = own() + " has " + amount(gain) + interval(gain);
+        if (recommendation.ranking().isTiedWith(curves.rival().target())) {
+            return "Within the SLO, " + own() + " and " + rival() + " cannot be told apart: " + figure;
+        }
+        return "Within the SLO, the throughputs of " + own() + " and " + rival() + " cannot be told apart: " + figure
+                + ". At the same load, " + (curves.lead() == Lead.TIED ? "their latencies differ" : crossing());
+    }
+
+    /** Such as {@code 15.0% more throughput at 8 users (95% interval +5.8% to +25.1%)}. */
+    private String figure(Gain gain) {
+        return amount(gain) + " " + where(gain) + interval(gain);
+    }
+
+    private String amount(Gain gain) {
+        double share = gain.throughput().asChange().share();
+        return Units.percent(Math.abs(share)) + (share < 0 ? " less" : " more") + " throughput"
+                + (differInGpus() ? " per GPU" : "");
+    }
+
+    private static String interval(Gain gain) {
+        Change change = gain.throughput().asChange();
+        return change.interval() == null ? "" : " (95% interval " + Units.interval(change) + ")";
+    }
+
+    /** The load at which a gain holds. */
+    String where(Gain gain) {
+        return switch (gain.basis()) {
+            case SAME_LOAD -> "at " + users(requireNonNull(gain.at()));
+            case WHOLE_CURVE -> "on average " + span(0, curves.loads().size() - 1);
+            case EQUAL_LATENCY ->
+                "at an equal p99 latency of "
+                        + Units.millis(requireNonNull(gain.at()).p99Latency().mean());
+            case SLO -> "within the SLO";
+        };
+    }
+
+    /** Who is ahead where, such as {@code mtp is ahead up to 24 users, base is ahead from 32 users up}. */
+    private String crossing() {
+        List<PointComparison> loads = curves.loads();
+        var parts = new ArrayList<String>();
+        int first = 0;
+        for (int last = 0; last < loads.size(); last++) {
+            String verdict = verdict(loads.get(last));
+            if (last + 1 == loads.size() || !verdict.equals(verdict(loads.get(last + 1)))) {
+                if (loads.get(last).lead() != Lead.TIED) {
+                    parts.add(verdict + " " + stretch(first, last));
+                }
+                first = last + 1;
+            }
+        }
+        leadOutsideTheLoads(curves).ifPresent(parts::add);
+        leadOutsideTheLoads(curves.reversed()).ifPresent(parts::add);
+        return String.join("; ", parts);
+    }
+
+    /** A lead that shows at none of the shared loads. */
+    private Optional<String> leadOutsideTheLoads(CurveComparison side) {
+        String name = side.own().target().variant();
+        if (side.isBestAheadAlone()) {
+            return Optional.of(name + " is ahead at "
+                    + users(requireNonNull(side.own().best())) + ", which only it was measured at");
+        }
+        boolean leadsOnAverage =
+                side.meanThroughput().filter(Difference::isHigher).isPresent()
+                        && side.loads().stream()
+                                .noneMatch(load -> load.throughput().isHigher());
+        return leadsOnAverage ? Optional.of(name + " has more throughput on average") : Optional.empty();
+    }
+
+    /** Of the two at one load. */
+    String verdict(PointComparison load) {
+        return switch (load.lead()) {
+            case AHEAD -> own() + " is ahead";
+            case BEHIND -> rival() + " is ahead";
+            case TIED -> "too close to call";
+            case TRADE_OFF ->
+                load.throughput().isHigher()
+                        ? own() + " has more throughput and " + rival() + " a lower p99"
+                        : rival() + " has more throughput and " + own() + " a lower p99";
+        };
+    }
+
+    private String stretch(int first, int last) {
+        int end = curves.loads().size() - 1;
+        if (first < last && first == 0 && last < end) {
+            return "up to " + users(curves.loads().get(last).own());
+        }
+        return first < last && first > 0 && last == end
+                ? "from " + users(curves.loads().get(first).own()) + " up"
+                : span(first, last);
+    }
+
+    private String span(int first, int last) {
+        Cell to = curves.loads().get(last).own();
+        return first == last
+                ? "at " + users(to)
+                : "from " + load(curves.loads().get(first).own()) + " to " + users(to);
+    }
+
+    private String users(Cell cell) {
+        return differInGpus() ? load(cell) + " users per GPU" : cell.describeLoad();
+    }
+
+    /** The number of users, which is for each GPU if {@link #differInGpus()}. */
+    String load(Cell cell) {
+        return differInGpus()
+                ? Units.exact(Math.round(100 * cell.usersPerGpu()) / 100.0)
+                : Integer.toString(cell.point().concurrency());
+    }
+
+    boolean differInGpus() {
+        return Answer.differInGpus(Stream.concat(curves.own().points().stream(), curves.rival().points().stream()));
+    }
+}

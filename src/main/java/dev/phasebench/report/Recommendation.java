@@ -1,0 +1,75 @@
+package dev.phasebench.report;
+
+import dev.phasebench.phase.Cell;
+import dev.phasebench.phase.Choice;
+import dev.phasebench.phase.CurveComparison;
+import dev.phasebench.phase.Gain;
+import dev.phasebench.phase.Objective;
+import dev.phasebench.phase.Ranking;
+import dev.phasebench.phase.Standing;
+import dev.phasebench.plan.Plan;
+import dev.phasebench.plan.Slo;
+import dev.phasebench.plan.Target;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+
+/** A model that has a winner, with the look-ups that every description of it needs. */
+public record Recommendation(Plan plan, Standing standing, Ranking ranking) {
+    public static Optional<Recommendation> of(Plan plan, Standing standing) {
+        return Optional.ofNullable(standing.ranking()).map(ranking -> new Recommendation(plan, standing, ranking));
+    }
+
+    /** The point at which to run the winner. */
+    Cell cell() {
+        return ranking.winner().chosen();
+    }
+
+    String variant() {
+        return cell().target().variant();
+    }
+
+    Slo slo() {
+        return standing.model().loads().slo();
+    }
+
+    Objective objective() {
+        return new Objective(slo());
+    }
+
+    int launches() {
+        return Math.max(1, cell().outcome().counted().size());
+    }
+
+    /** Whether the winner failed under load, which it can only if every set-up did. */
+    boolean isUnstable() {
+        return !standing.loadFailuresOf(cell().setup()).isEmpty();
+    }
+
+    /** The point of the highest rate of arrivals that it serves. */
+    Optional<Cell> rate() {
+        return standing.rate().map(Choice::chosen);
+    }
+
+    Optional<Gain> gainOverBase() {
+        return ranking.against(standing.model().base()).flatMap(this::gain);
+    }
+
+    Optional<Gain> gain(CurveComparison comparison) {
+        return ranking.gain(comparison, slo());
+    }
+
+    /** The base first, and then the others from the closest to the winner. */
+    List<CurveComparison> comparisons() {
+        Target base = standing.model().base();
+        return ranking.comparisons().stream()
+                .sorted(Comparator.comparing((CurveComparison curves) ->
+                                !curves.rival().target().equals(base))
+                        .thenComparing(
+                                curves -> !ranking.isTiedWith(curves.rival().target()))
+                        .thenComparingDouble(curves -> gain(curves)
+                                .map(gain -> gain.throughput().logRatio())
+                                .orElse(Double.MAX_VALUE)))
+                .toList();
+    }
+}

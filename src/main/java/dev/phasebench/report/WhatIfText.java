@@ -1,0 +1,78 @@
+package dev.phasebench.report;
+
+import static java.util.stream.Collectors.joining;
+
+import dev.phasebench.phase.Campaign;
+import dev.phasebench.phase.Standing;
+import dev.phasebench.phase.WhatIf;
+import dev.phasebench.plan.Demand;
+import dev.phasebench.plan.Loads;
+import dev.phasebench.plan.Model;
+import dev.phasebench.plan.Shell;
+import dev.phasebench.plan.Slo;
+import dev.phasebench.result.Units;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Objects;
+import java.util.stream.Stream;
+
+/** Says where a run's stored points do not cover another SLO or demand, and how to measure what is missing. */
+public final class WhatIfText {
+    private static final String HEADING =
+            "What-if: answered from the stored points under the given SLO and demand. Nothing was measured or changed.";
+
+    private WhatIfText() {}
+
+    /** What a reader must know before the answers. Empty unless the state is a what-if's. */
+    public static List<String> lines(RunState state) {
+        RunState.Coverage coverage = state.whatIf();
+        return coverage == null
+                ? List.of()
+                : Stream.concat(Stream.of(HEADING), coverage.gaps().stream()).toList();
+    }
+
+    /** Sentences for each model that has a gap; empty if the stored points cover everything. */
+    static List<String> gaps(RunView stored, Campaign whatIf) {
+        var lines = new ArrayList<String>();
+        List<Standing> standings = whatIf.standings();
+        for (int index = 0; index < standings.size(); index++) {
+            Model model = standings.get(index).model();
+            Standing before = stored.campaign().standing(model.name());
+            var gaps = new ArrayList<>(WhatIf.gaps(standings.get(index)));
+            if (before.isProvisional()) {
+                gaps.add("the run has not finished every variant");
+            }
+            if (!gaps.isEmpty()) {
+                lines.add("The stored points of " + model.name() + " do not fully cover this question: "
+                        + String.join("; ", gaps) + ".");
+                lines.add("To measure what is missing: " + stored.folder().resumeCommand()
+                        + assignments(index, before.model().loads(), model.loads()));
+            }
+        }
+        return lines;
+    }
+
+    /** They are set on the model, as its own keys would hide the plan's. */
+    private static String assignments(int index, Loads before, Loads asked) {
+        var values = new LinkedHashMap<String, String>();
+        for (String key : Slo.KEYS) {
+            Double limit = asked.slo().limits().get(key);
+            if (!Objects.equals(limit, before.slo().limits().get(key))) {
+                values.put("slo." + key, limit == null ? "null" : Units.exact(limit));
+            }
+        }
+        Demand demand = asked.demand();
+        if (demand != null && !demand.equals(before.demand())) {
+            values.put(
+                    "demand",
+                    "{" + (demand.concurrentUsers() == null ? "requests_per_second" : "concurrent_users") + ": "
+                            + Units.exact(demand.amount())
+                            + (demand.headroom() == 0 ? "" : ", headroom: " + Units.percent(demand.headroom())) + "}");
+        }
+        return values.entrySet().stream()
+                .map(value ->
+                        " --set " + Shell.word("models[" + index + "]." + value.getKey() + "=" + value.getValue()))
+                .collect(joining());
+    }
+}

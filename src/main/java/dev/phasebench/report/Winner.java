@@ -1,0 +1,177 @@
+package dev.phasebench.report;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.phasebench.phase.Campaign;
+import dev.phasebench.phase.Cell;
+import dev.phasebench.phase.Gain;
+import dev.phasebench.phase.OperatingPoint;
+import dev.phasebench.phase.Sizing;
+import dev.phasebench.phase.SloMargin;
+import dev.phasebench.phase.Standing;
+import dev.phasebench.plan.Demand;
+import dev.phasebench.plan.Plan;
+import dev.phasebench.plan.Target;
+import dev.phasebench.result.Figures;
+import dev.phasebench.result.Results;
+import dev.phasebench.result.Warning;
+import dev.phasebench.stats.Change;
+import dev.phasebench.stats.Estimate;
+import dev.phasebench.stats.Summary;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What to deploy for one model, as the state file has it. docs/run-folder.md describes each key.
+ *
+ * @param costPerMillionTokens at its own point, where the server is never idle
+ * @param tiedWith the variants that cannot be told from it
+ * @param failedUnderLoad true only if every set-up of the model did
+ * @param operatingPoints empty under an SLO
+ */
+public record Winner(
+        String model,
+        String variant,
+        boolean provisional,
+        boolean simulated,
+        String pointId,
+        String setup,
+        int concurrency,
+        Figures figures,
+        @Nullable Advantage gainOverBase,
+        List<Warning> warnings,
+        int launches,
+        @Nullable Double costPerMillionTokens,
+        String command,
+        List<String> answer,
+        List<String> tiedWith,
+        boolean failedUnderLoad,
+        List<Option> operatingPoints,
+        List<SloMargin> sloMargins,
+        @Nullable Rate rate,
+        @Nullable Fleet fleet) {
+    /**
+     * In throughput per GPU.
+     *
+     * @param concurrency the winner's, at which it holds; absent for a mean over the whole curve
+     */
+    public record Advantage(
+            double share,
+            Summary.@Nullable Bounds interval,
+            Gain.Basis basis,
+            @Nullable Integer concurrency) {
+        static Advantage of(Gain gain) {
+            Change change = gain.throughput().asChange();
+            Cell at = gain.at();
+            return new Advantage(
+                    change.share(),
+                    change.interval(),
+                    gain.basis(),
+                    at == null ? null : at.point().concurrency());
+        }
+    }
+
+    /** One of the three ways to run a model that has no SLO. */
+    public record Option(
+            OperatingPoint.Aim aim,
+            String variant,
+            String pointId,
+            String setup,
+            int concurrency,
+            Estimate outputThroughput,
+            @Nullable Double tokensPerSPerUser,
+            double p99E2elMs,
+            String command) {}
+
+    /** The highest rate of arrivals that one replica serves. */
+    public record Rate(
+            double requestsPerSecond,
+            String pointId,
+            List<SloMargin> sloMargins,
+            @Nullable Double costPerMillionTokens) {}
+
+    /**
+     * The deployment that carries the demand.
+     *
+     * @param perReplica what one replica can carry, in the demand's unit
+     * @param costPerMillionTokens at the demand, so that spare capacity is paid for too
+     */
+    public record Fleet(
+            long replicas,
+            long gpus,
+            @Nullable Double costPerHour,
+            @Nullable Double costPerMillionTokens,
+            double perReplica,
+            double utilization,
+            Demand demand) {
+        static Fleet of(Sizing sizing, Plan plan) {
+            return new Fleet(
+                    sizing.replicas(),
+                    sizing.gpus(),
+                    Prices.ofHour(plan, sizing).orElse(null),
+                    Prices.ofMillionTokens(plan, sizing).orElse(null),
+                    sizing.perReplica(),
+                    sizing.utilization(),
+                    sizing.demand());
+        }
+    }
+
+    /** Describes it for a campaign whose plan's relative paths start at {@code folder}. */
+    static Winner of(Recommendation recommendation, Campaign campaign, String folder) {
+        Results results = campaign.results();
+        Standing standing = recommendation.standing();
+        Cell cell = recommendation.cell();
+        return new Winner(
+                cell.target().model(),
+                cell.target().variant(),
+                standing.isProvisional(),
+                results.facts().simulates(cell.setup()),
+                results.ids().of(cell.point()),
+                SetupText.label(cell.target(), cell.setup()),
+                cell.point().concurrency(),
+                cell.figures(),
+                recommendation.gainOverBase().map(Advantage::of).orElse(null),
+                requireNonNull(cell.outcome().measurement()).warnings(),
+                recommendation.launches(),
+                Prices.ofMillionTokens(campaign.plan(), cell.setup(), cell.figures())
+                        .orElse(null),
+                Recipe.of(cell.target(), cell.setup(), results.facts(), folder),
+                AnswerSentences.of(recommendation),
+                recommendation.ranking().comparisons().stream()
+                        .map(comparison -> comparison.rival().target())
+                        .filter(recommendation.ranking()::isTiedWith)
+                        .map(Target::variant)
+                        .toList(),
+                recommendation.isUnstable(),
+                OperatingPoint.of(standing).stream()
+                        .map(point -> option(point, results, folder))
+                        .toList(),
+                recommendation.objective().margins(cell),
+                recommendation
+                        .rate()
+                        .map(open -> new Rate(
+                                requireNonNull(open.point().arrivals()).perSecond(),
+                                results.ids().of(open.point()),
+                                recommendation.objective().margins(open),
+                                Prices.ofMillionTokens(campaign.plan(), open.setup(), open.figures())
+                                        .orElse(null)))
+                        .orElse(null),
+                Sizing.of(standing)
+                        .map(sizing -> Fleet.of(sizing, campaign.plan()))
+                        .orElse(null));
+    }
+
+    private static Option option(OperatingPoint point, Results results, String folder) {
+        Cell cell = point.cell();
+        return new Option(
+                point.aim(),
+                cell.target().variant(),
+                results.ids().of(cell.point()),
+                SetupText.label(cell.target(), cell.setup()),
+                cell.point().concurrency(),
+                cell.figures().outputThroughput(),
+                cell.figures().tokensPerSecondPerUser().orElse(null),
+                cell.figures().e2el().p99(),
+                Recipe.of(cell.target(), cell.setup(), results.facts(), folder));
+    }
+}

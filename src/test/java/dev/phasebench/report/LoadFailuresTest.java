@@ -1,0 +1,160 @@
+package dev.phasebench.report;
+
+import static dev.phasebench.phase.MadeUpCampaign.at;
+import static dev.phasebench.phase.MadeUpCampaign.failing;
+import static dev.phasebench.report.RecommendationTest.isMtp;
+import static dev.phasebench.report.RecommendationTest.saturating;
+import static dev.phasebench.report.RecommendationTest.users;
+import static dev.phasebench.report.RecommendationTest.winner;
+import static java.util.stream.Collectors.toSet;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.phasebench.phase.Campaign;
+import dev.phasebench.phase.Cell;
+import dev.phasebench.phase.MadeUpCampaign;
+import dev.phasebench.phase.Scope;
+import dev.phasebench.plan.Phase;
+import dev.phasebench.result.Attempt;
+import dev.phasebench.result.Cause;
+import dev.phasebench.result.Outcome;
+import java.nio.file.Path;
+import java.util.EnumSet;
+import java.util.List;
+import java.util.function.Predicate;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** A set-up that was seen to fail under load is not recommended. */
+class LoadFailuresTest {
+    private static final String PLAN = """
+            phases: [sweep, curve, matrix]
+            models: [{model: m, variants: {base: {}, mtp: {args: {x: 1}}}}]
+            sweep: {grid: {max-num-seqs: 32}}
+            matrix: {concurrency: [8, 32], input_tokens: 64, output_tokens: [8, 16]}
+            """;
+
+    private final MadeUpCampaign made = new MadeUpCampaign();
+
+    @ParameterizedTest
+    @CsvSource({"CURVE, SERVER_DIED", "CURVE, SERVER_HUNG", "MATRIX, SERVER_DIED", "MATRIX, REQUESTS_FAILED"})
+    void theFasterVariantLosesIfItFailed(Phase phase, Cause cause) {
+        Campaign campaign =
+                play(PLAN, cell -> isMtp(cell) && cell.phase() == phase && users(cell) == 8, cause, "HTTP 500");
+
+        RunState state = MadeUpCampaign.state(campaign);
+        assertThat(winner(campaign).variant()).isEqualTo("base");
+        assertThat(state.failures())
+                .singleElement()
+                .satisfies(failure -> assertThat(failure.load()).startsWith("8 users"));
+        assertThat(Answer.of(campaign, state).get(0).warnings())
+                .singleElement()
+                .asString()
+                .startsWith("not recommended: mtp (seqs=32), failed at 8 users")
+                .endsWith(cause.label());
+        assertThat(winner(campaign).operatingPoints())
+                .extracting(Winner.Option::variant)
+                .containsOnly("base");
+        assertThat(campaign.cells().filter(cell -> cell.phase() == Phase.MATRIX && !isMtp(cell)))
+                .hasSize(4)
+                .allMatch(cell -> cell.is(Outcome.State.OK));
+    }
+
+    @Test
+    void theNextFastestSetUpOfTheSweepTakesItsPlaceAndFacesTheSameLoadFirst() {
+        String plan = PLAN.replace("{max-num-seqs: 32}", "{max-num-seqs: 32, max-num-batched-tokens: [4096, 8192]}");
+
+        Campaign campaign = play(
+                plan,
+                cell -> isMtp(cell)
+                        && cell.phase() == Phase.MATRIX
+                        && users(cell) == 32
+                        && cell.setup().args().count("max-num-batched-tokens").orElseThrow() == 8192,
+                Cause.SERVER_DIED,
+                "gone");
+
+        assertThat(winner(campaign))
+                .extracting(Winner::variant, Winner::setup)
+                .containsExactly("mtp", "seqs=32 batched=4096");
+        assertThat(made.attempts.stream()
+                        .filter(attempt -> attempt.phase() == Phase.MATRIX)
+                        .map(attempt -> attempt.point().concurrency()))
+                .containsExactly(8, 8, 32, 32, 32, 8, 8, 32);
+    }
+
+    @Test
+    void ifEverySetUpFailedThatIsSaidFirst() {
+        Campaign campaign = play(PLAN, cell -> users(cell) == 16, Cause.SERVER_DIED, "gone");
+
+        RunState state = MadeUpCampaign.state(campaign);
+        var text = new RunText(campaign, state, Path.of("run"));
+        assertThat(winner(campaign).failedUnderLoad()).isTrue();
+        assertThat(Answer.of(campaign, state).get(0).headline()).isEqualTo("Every set-up failed under load");
+        assertThat(List.of(text.summary(), text.status()))
+                .allSatisfy(said -> assertThat(said)
+                        .startsWith("WARNING: No set-up of m is safe to deploy")
+                        .doesNotContain("Deploy "));
+    }
+
+    @Test
+    void anUnstableSetUpIsNotRecommendedEvenIfOnlyItMeetsTheSlo() {
+        Campaign campaign = play(
+                PLAN + "slo: {p99_e2el_ms: 3000}", cell -> isMtp(cell) && users(cell) == 16, Cause.SERVER_DIED, "gone");
+
+        assertThat(MadeUpCampaign.state(campaign).withoutWinner().get(0).reason())
+                .startsWith("a set-up that meets the SLO failed under load");
+    }
+
+    @Test
+    void aRequestThatTheServerRefusesIsNoFaultOfTheSetUp() {
+        Campaign campaign = play(
+                PLAN,
+                cell -> cell.phase() == Phase.MATRIX,
+                Cause.REQUESTS_FAILED,
+                "4 of 4 requests, the first with \"HTTP 400: no\"");
+
+        assertThat(winner(campaign))
+                .extracting(Winner::variant, Winner::failedUnderLoad)
+                .containsExactly("mtp", false);
+    }
+
+    @Test
+    void aCrashThatDoesNotRepeatIsOnlyAWarning() {
+        Campaign campaign = play(
+                PLAN,
+                cell -> isMtp(cell) && made.attempts.stream().noneMatch(Attempt::isBad),
+                Cause.SERVER_DIED,
+                "gone");
+
+        assertThat(winner(campaign).variant()).isEqualTo("mtp");
+        assertThat(Answer.of(campaign, MadeUpCampaign.state(campaign)).get(0).warnings())
+                .singleElement()
+                .asString()
+                .contains("failed in an earlier attempt", "server died");
+    }
+
+    @Test
+    void aRetryThatSucceedsGivesTheSetUpItsWinBack() {
+        Campaign failed = play(PLAN, cell -> isMtp(cell) && cell.phase() == Phase.MATRIX, Cause.SERVER_DIED, "gone");
+        var retry = new Scope(
+                EnumSet.allOf(Phase.class),
+                target -> true,
+                true,
+                made.attempts.stream().map(Attempt::id).collect(toSet()));
+
+        Cell again =
+                Campaign.of(failed.plan(), failed.results(), retry).wanted().get(0);
+        made.attempts.add(at(again, 1000));
+
+        assertThat(winner(failed).variant()).isEqualTo("base");
+        assertThat(winner(made.view(failed.plan())).variant()).isEqualTo("mtp");
+    }
+
+    private Campaign play(String plan, Predicate<Cell> fails, Cause cause, String evidence) {
+        return made.play(
+                plan,
+                cell -> fails.test(cell)
+                        ? failing(cell, cause, evidence)
+                        : at(cell, saturating(cell) * (isMtp(cell) ? 1.3 : 1)));
+    }
+}

@@ -1,0 +1,193 @@
+package dev.phasebench.report;
+
+import static dev.phasebench.phase.MadeUpCampaign.at;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.within;
+
+import dev.phasebench.phase.Campaign;
+import dev.phasebench.phase.Cell;
+import dev.phasebench.phase.Choice;
+import dev.phasebench.phase.MadeUpCampaign;
+import dev.phasebench.plan.Measure;
+import dev.phasebench.result.Attempt;
+import dev.phasebench.result.Json;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
+import tools.jackson.databind.node.ObjectNode;
+
+/** What is recommended, and in which words, for curves that can be worked out by hand. */
+class RecommendationTest {
+    private static final String TWO_VARIANTS = """
+            phases: [curve]
+            engine: {args: {max-num-seqs: 64}}
+            models: [{model: m, variants: {base: {}, mtp: {args: {x: 1}}}}]
+            """;
+
+    private final MadeUpCampaign made = new MadeUpCampaign();
+
+    @Test
+    void theGainIsTakenAtTheSameLoadAndNotBetweenTwoBestPoints() {
+        Map<Integer, Double> base = Map.of(8, 800.0, 16, 1400.0, 24, 1900.0, 32, 2400.0, 48, 3300.0, 64, 3400.0);
+        Map<Integer, Double> factor = Map.of(8, 1.1, 16, 1.1, 24, 1.1, 32, 1.3, 48, 1.1, 64, 1.1);
+
+        Campaign campaign = made.play(
+                TWO_VARIANTS, cell -> at(cell, base.get(users(cell)) * (isMtp(cell) ? factor.get(users(cell)) : 1)));
+
+        Winner winner = winner(campaign);
+        assertThat(campaign.steps().map(step -> users(step.choices().get(0).chosen())))
+                .containsExactly(48, 32);
+        assertThat(winner.gainOverBase().share()).isCloseTo(0.3, within(1e-9));
+        assertThat(winner.answer().get(1))
+                .startsWith("mtp is ahead of base at every load, with 30.0% more throughput at 32 users (95% "
+                        + "interval +");
+    }
+
+    @Test
+    void aVariantThatIsBeatenAlongTheWholeCurveLosesWhateverItsScore() {
+        // The best points are base at 48 and mtp at 8. They score alike, and base has more throughput for its latency.
+        Map<Integer, Double> base = Map.of(8, 1000.0, 16, 1500.0, 24, 2000.0, 32, 2500.0, 48, 5500.0, 64, 5600.0);
+
+        Campaign campaign = made.play(
+                TWO_VARIANTS,
+                cell -> at(
+                        cell,
+                        base.get(users(cell)) * (isMtp(cell) ? users(cell) == 8 ? 2.2 : 1.08 : 1),
+                        0.01,
+                        isMtp(cell) && users(cell) > 8 ? 1.18 : 1.1));
+
+        assertThat(winner(campaign).variant()).isEqualTo("mtp");
+        assertThat(campaign.standings().get(0).winner().reason())
+                .isEqualTo("ahead of every other variant along the curve");
+    }
+
+    @Test
+    void whereCurvesCrossTheAnswerSaysWhere() {
+        Campaign campaign = made.play(
+                TWO_VARIANTS, cell -> at(cell, saturating(cell) * (!isMtp(cell) ? 1 : users(cell) <= 24 ? 1.2 : 0.9)));
+
+        assertThat(winner(campaign).answer().get(1))
+                .contains("mtp is ahead up to 24 users", "base is ahead from 32 users up");
+    }
+
+    @Test
+    void variantsOnMoreGpusAreComparedAtTheSameUsersPerGpu() {
+        Campaign campaign = made.play(
+                TWO_VARIANTS.replace("x: 1", "tp: 2"),
+                cell -> at(
+                        cell,
+                        cell.setup().gpuCount()
+                                * (cell.setup().gpuCount() == 2 ? 1.2 : 1)
+                                * 3000
+                                * cell.usersPerGpu()
+                                / (cell.usersPerGpu() + 16)));
+
+        assertThat(winner(campaign).gainOverBase().share()).isCloseTo(0.2, within(1e-9));
+        assertThat(winner(campaign).answer().get(1)).contains("20.0% more throughput per GPU at ", " users per GPU");
+    }
+
+    @Test
+    void pointsAtDifferentLoadsAreATradeOffAndNeverATie() {
+        Campaign campaign = made.play(TWO_VARIANTS, cell -> at(cell, saturating(cell), 0.08, 1.1));
+
+        assertThat(campaign.steps().flatMap(step -> step.choices().stream()))
+                .hasSize(2)
+                .noneMatch(Choice::isTie);
+        assertThat(winner(campaign).tiedWith()).hasSize(1);
+    }
+
+    @Test
+    void aCloseWinnerIsMeasuredAgainOnceAndThenTheRunStaysFinished() {
+        Campaign campaign = made.play(TWO_VARIANTS.replace("64", "8"), RecommendationTest::fourPercentApart);
+
+        assertThat(made.attempts)
+                .extracting(attempt -> attempt.measure().round())
+                .containsExactly(
+                        Measure.Round.FIRST, Measure.Round.FIRST, Measure.Round.TIE_BREAK, Measure.Round.TIE_BREAK);
+        assertThat(winner(campaign))
+                .extracting(Winner::variant, Winner::tiedWith, Winner::provisional)
+                .containsExactly("mtp", List.of(), false);
+        assertThat(Row.all(campaign)).hasSize(2);
+    }
+
+    @Test
+    void aRunThatWasFinishedBeforeTieBreaksExistedStaysFinished() {
+        Campaign campaign = made.play(TWO_VARIANTS.replace("64", "8"), cell -> {
+            var stored = (ObjectNode) Json.MAPPER.valueToTree(fourPercentApart(cell));
+            stored.withObjectProperty("measure").remove("round");
+            return Json.MAPPER.treeToValue(stored, Attempt.class);
+        });
+
+        assertThat(made.attempts).hasSize(2);
+        assertThat(winner(campaign).tiedWith()).containsExactly("base");
+    }
+
+    @Test
+    void aLongCurveSettlesACloseWinnerWithNoFurtherMeasuring() {
+        Campaign campaign = made.play(TWO_VARIANTS, RecommendationTest::fourPercentApart);
+
+        assertThat(made.attempts).hasSize(12);
+        assertThat(winner(campaign).answer().get(1)).contains("4.0% more throughput on average from 8 to 64 users");
+    }
+
+    @Test
+    void withNoSloTheAnswerSaysWhatBalanceGivesUpAndWhetherThroughputStillRose() {
+        Campaign campaign = made.play(
+                "{phases: [sweep, curve], models: [m], sweep: {grid: {max-num-seqs: [24, 64]}}}",
+                cell -> at(cell, saturating(cell) * (cell.setup().maxNumSeqs() == 24 ? 1.01 : 1)));
+
+        Answer answer = Answer.of(campaign, MadeUpCampaign.state(campaign)).get(0);
+        assertThat(winner(campaign).operatingPoints())
+                .extracting(Winner.Option::concurrency)
+                .containsExactly(8, 24, 64);
+        assertThat(answer.sentences().get(1)).contains("64 users and max-num-seqs 64 would give 32.0% more throughput");
+        assertThat(answer.topics().get(0).commands())
+                .containsEntry("Most throughput", "vllm serve m --max-num-seqs 64")
+                .containsEntry("Fastest for each user, and balanced", "vllm serve m --max-num-seqs 24");
+        assertThat(answer.topics().get(0).notes())
+                .anyMatch(note -> note.contains("still rising at the grid's largest max-num-seqs, 64"));
+        assertThat(Row.all(campaign).stream()
+                        .filter(Row::pareto)
+                        .map(row -> row.point().setup().maxNumSeqs() + "@"
+                                + row.point().concurrency()))
+                .containsExactly("24@8", "24@16", "24@24", "64@32", "64@48", "64@64");
+    }
+
+    @Test
+    void aCurveThatHasLevelledOffIsNotCalledRising() {
+        Campaign campaign =
+                made.play(TWO_VARIANTS, cell -> at(cell, Math.min(2000 + users(cell) / 10.0, saturating(cell))));
+
+        assertThat(Answer.of(campaign, MadeUpCampaign.state(campaign))
+                        .get(0)
+                        .topics()
+                        .get(0)
+                        .notes())
+                .noneMatch(note -> note.contains("rising"));
+    }
+
+    private static Attempt fourPercentApart(Cell cell) {
+        return at(
+                cell,
+                saturating(cell) * (isMtp(cell) ? 1.04 : 1),
+                cell.goal().measure().precision().share(),
+                1.1);
+    }
+
+    /** 1000 tok/s at 8 users, 1800 at 24, and 2400 at 64. */
+    static double saturating(Cell cell) {
+        return 3000.0 * users(cell) / (users(cell) + 16);
+    }
+
+    static int users(Cell cell) {
+        return cell.point().concurrency();
+    }
+
+    static boolean isMtp(Cell cell) {
+        return cell.target().variant().equals("mtp");
+    }
+
+    static Winner winner(Campaign campaign) {
+        return MadeUpCampaign.state(campaign).winners().get(0);
+    }
+}
