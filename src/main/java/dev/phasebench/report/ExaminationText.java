@@ -142,7 +142,7 @@ public final class ExaminationText {
         return value == null ? UNKNOWN : Units.number(value);
     }
 
-    /** For a run's summary: a line for each, with what failed and what that means for the winner. */
+    /** For a run's summary: a line for each, with what failed or warned and what that means for the winner. */
     static List<String> summary(Campaign campaign) {
         var lines = new ArrayList<String>();
         for (Standing standing : campaign.standings()) {
@@ -170,6 +170,7 @@ public final class ExaminationText {
     private static List<String> summary(String label, Examination found) {
         var lines = new ArrayList<>(List.of(label + " " + found.probe() + " " + found.describe()));
         found.failures().forEach(check -> lines.add("  " + check.name() + ": " + check.evidence()));
+        found.warnings().forEach(check -> lines.add("  " + check.name() + " (warning): " + check.evidence()));
         for (Timing timing : found.timings()) {
             Timing.Spread decode = timing.spreads().get("decode_tokens_per_s");
             Timing.Spread ttft = timing.spreads().get("ttft_ms");

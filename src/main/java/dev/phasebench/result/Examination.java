@@ -49,22 +49,38 @@ public record Examination(
         return checks.stream().filter(check -> check.status().isFailure()).toList();
     }
 
+    /** The checks that found a reason for doubt. They do not fail the probe, and do not count as passed either. */
+    public List<Check> warnings() {
+        return checks.stream()
+                .filter(check -> check.status() == Check.Status.WARN)
+                .toList();
+    }
+
     public Optional<Check> check(String name) {
         return checks.stream().filter(check -> check.name().equals(name)).findFirst();
     }
 
-    /** Such as {@code FAIL: 5 passed, 2 skipped; failed: tool_call}. */
+    /** Such as {@code FAIL: 5 passed, 1 warned, 2 skipped; failed: tool_call; warned: arithmetic}. */
     public String describe() {
-        long skipped = checks.stream()
-                .filter(check -> check.status() == Check.Status.SKIP)
-                .count();
-        return verdict.name() + ": " + (checks.size() - skipped - failures().size()) + " passed, " + skipped
-                + " skipped"
-                + (failures().isEmpty()
-                        ? ""
-                        : failures().stream()
-                                .map(check ->
-                                        check.name() + (check.status() == Check.Status.FAULT ? " (server fault)" : ""))
-                                .collect(joining(", ", "; failed: ", "")));
+        List<Check> warnings = warnings();
+        return verdict.name() + (verdict == Verdict.PASS && !warnings.isEmpty() ? " with warnings: " : ": ")
+                + count(Check.Status.PASS) + " passed, "
+                + (warnings.isEmpty() ? "" : warnings.size() + " warned, ")
+                + count(Check.Status.SKIP) + " skipped"
+                + names("; failed: ", failures())
+                + names("; warned: ", warnings);
+    }
+
+    private long count(Check.Status status) {
+        return checks.stream().filter(check -> check.status() == status).count();
+    }
+
+    private static String names(String heading, List<Check> listed) {
+        if (listed.isEmpty()) {
+            return "";
+        }
+        return listed.stream()
+                .map(check -> check.name() + (check.status() == Check.Status.FAULT ? " (server fault)" : ""))
+                .collect(joining(", ", heading, ""));
     }
 }
