@@ -7,10 +7,13 @@ import dev.phasebench.phase.Campaign;
 import dev.phasebench.phase.Objective;
 import dev.phasebench.phase.Standing;
 import dev.phasebench.plan.Phase;
+import dev.phasebench.result.Attempt;
+import dev.phasebench.result.Failure;
 import dev.phasebench.result.Figures;
 import dev.phasebench.result.Measurement;
 import dev.phasebench.result.Outcome;
 import dev.phasebench.result.Units;
+import dev.phasebench.result.Warning;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Function;
@@ -32,7 +35,7 @@ public final class LoadTable {
             "P99 LATENCY",
             "NOTES");
 
-    /** {@code note} goes before the kinds of its warnings, unless it is empty. */
+    /** {@code note} goes after any failure and before the kinds of its warnings, unless it is empty. */
     public void add(String load, Measurement measurement, String note) {
         Optional<Figures> figures = Optional.ofNullable(measurement.figures());
         Function<String, String> latency = column -> figures.flatMap(known -> known.latency(column))
@@ -50,12 +53,21 @@ public final class LoadTable {
                 latency.apply("median_tpot_ms"),
                 latency.apply("p99_e2el_ms"),
                 Stream.concat(
-                                Stream.of(note, figures.isEmpty() ? "FAILED" : ""),
+                                Stream.of(failures(measurement), note),
                                 measurement.warnings().stream()
+                                        .filter(warning -> warning.kind() != Warning.Kind.FAILED_REQUESTS)
                                         .map(warning -> warning.kind().toString()))
                         .filter(word -> !word.isEmpty())
                         .distinct()
                         .collect(joining(", ")));
+    }
+
+    private static String failures(Measurement measurement) {
+        Failure failure = measurement.failure();
+        if (failure != null) {
+            return "FAILED: " + failure.cause().label();
+        }
+        return measurement.failed() == 0 ? "" : Units.count(measurement.failed(), "request") + " failed";
     }
 
     public Table table() {
@@ -73,8 +85,8 @@ public final class LoadTable {
         for (Standing standing : campaign.standings()) {
             var objective = new Objective(standing.model().loads().slo());
             standing.cells()
-                    .filter(cell ->
-                            (cell.phase() == Phase.RATE || cell.phase() == Phase.OFFLINE) && cell.is(Outcome.State.OK))
+                    .filter(cell -> cell.phase() == Phase.RATE || cell.phase() == Phase.OFFLINE)
+                    .filter(cell -> cell.is(Outcome.State.OK) || cell.is(Outcome.State.FAILED))
                     .forEach(cell -> loads.add(
                             cell.target().label() + " " + SetupText.label(cell.target(), cell.setup()) + " "
                                     + SetupText.load(cell.point()),
@@ -84,12 +96,13 @@ public final class LoadTable {
                                     .map(verdict -> "objective " + verdict)
                                     .orElse("")));
         }
-        campaign.results().attempts().stream()
+        List<Attempt> stored = campaign.results().attempts().stream()
                 .filter(attempt -> attempt.phase() == Phase.LOAD)
-                .forEach(attempt -> loads.add(
-                        attempt.model() + "::" + attempt.variant() + " " + SetupText.load(attempt.point()),
-                        attempt.measurement(),
-                        "whole run"));
+                .toList();
+        List<String> labels = LoadLabels.of(stored);
+        for (int row = 0; row < stored.size(); row++) {
+            loads.add(labels.get(row), stored.get(row).measurement(), "whole run");
+        }
         return loads;
     }
 }
