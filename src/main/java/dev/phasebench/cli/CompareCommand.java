@@ -1,13 +1,16 @@
 package dev.phasebench.cli;
 
+import com.fasterxml.jackson.annotation.JsonUnwrapped;
 import dev.phasebench.compare.Comparison;
+import dev.phasebench.compare.ComparisonSummary;
 import dev.phasebench.compare.ComparisonText;
+import dev.phasebench.compare.Gate;
+import dev.phasebench.compare.GateText;
 import dev.phasebench.compare.Side;
 import dev.phasebench.result.Json;
-import dev.phasebench.result.Units;
 import java.io.PrintWriter;
 import java.nio.file.Path;
-import java.util.Optional;
+import java.util.List;
 import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -37,28 +40,48 @@ final class CompareCommand implements Callable<Integer> {
             names = "--fail-on-regression",
             paramLabel = "PERCENT",
             description =
-                    "Exit with 1 if a figure is worse by more than this, as in 5%%, or a point fails that did not.")
+                    "Exit with 1 if a figure is worse by more than this, as in 5%%, or a point fails that did not."
+                            + " Exit with 4 if a loss of twice this is not ruled out.")
     private @Nullable String tolerance;
 
     @Option(names = "--json", description = "Print the result as JSON.")
     private boolean json;
 
+    private record Document(
+            @JsonUnwrapped Comparison comparison,
+            List<String> summary,
+            @Nullable Decision gate) {}
+
+    private record Decision(int exitCode, @JsonUnwrapped Gate gate) {}
+
     @Override
     public Integer call() {
-        Optional<Double> share = Optional.ofNullable(tolerance).map(text -> Given.share("--fail-on-regression", text));
+        Double threshold = tolerance == null ? null : Given.share("--fail-on-regression", tolerance);
+        PrintWriter out = spec.commandLine().getOut();
         PrintWriter err = spec.commandLine().getErr();
-        Comparison comparison = Comparison.of(Side.read(before, err::println), Side.read(after, err::println));
-        spec.commandLine().getOut().print(json ? Json.pretty(comparison) : ComparisonText.of(comparison));
-        spec.commandLine().getOut().flush();
-        if (share.isEmpty()) {
+        Side oldSide = Side.read(before, err::println);
+        Side newSide = Side.read(after, err::println);
+        Comparison comparison = Comparison.of(oldSide, newSide);
+        Decision decision = threshold == null ? null : decide(Gate.of(oldSide, newSide, threshold));
+        out.print(
+                json
+                        ? Json.pretty(new Document(comparison, ComparisonSummary.of(comparison), decision))
+                        : ComparisonText.of(comparison));
+        out.flush();
+        if (decision == null) {
             return Exit.OK;
         }
-        long regressions = comparison.regressions(share.get());
-        if (regressions == 0 && !comparison.conclusive()) {
-            err.println("NEW is unfinished or no figure matches, so a regression is not ruled out.");
-            return Exit.INCONCLUSIVE;
-        }
-        err.println(Units.count(regressions, "regression") + " beyond " + Units.percent(share.get()) + ".");
-        return regressions == 0 ? Exit.OK : Exit.SOME_FAILED;
+        err.println();
+        GateText.lines(decision.gate, decision.exitCode).forEach(err::println);
+        return decision.exitCode;
+    }
+
+    private static Decision decide(Gate gate) {
+        int exitCode = switch (gate.outcome()) {
+            case PASS -> Exit.OK;
+            case FAIL -> Exit.SOME_FAILED;
+            case INCONCLUSIVE -> Exit.INCONCLUSIVE;
+        };
+        return new Decision(exitCode, gate);
     }
 }

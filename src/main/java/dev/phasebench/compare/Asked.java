@@ -12,6 +12,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param kind {@link #STEADY}, or the phase of a point that is no ordinary load
  * @param concurrency absent if it had no limit
+ * @param pattern how the requests arrived, in words; absent if unknown
  * @param inputTokens the mean, and likewise {@code outputTokens}; absent if unknown
  * @param exact whether the lengths are those that were asked for, or only those that were measured
  */
@@ -19,14 +20,29 @@ record Asked(
         String kind,
         @Nullable Integer concurrency,
         @Nullable Double rate,
+        @Nullable String pattern,
         @Nullable Double inputTokens,
         @Nullable Double outputTokens,
         boolean exact) {
     static final String STEADY = "";
     static final String SMOKE = Phase.SMOKE.toString();
 
+    /** A closed loop that replaces its requests, or Poisson arrivals. */
+    static final String USUAL = "";
+
+    /** No request is replaced, so the load only drains. */
+    static final String ALL_AT_ONCE = "all at once";
+
     /** Measured lengths are drawn at random, and may or may not count a chat template. */
     private static final double LENGTH_TOLERANCE = 0.05;
+
+    /** The pattern of an open loop, whose burstiness is absent for equal gaps. */
+    static String patternOf(@Nullable Double burstiness) {
+        if (burstiness == null) {
+            return "equal gaps";
+        }
+        return burstiness == 1 ? USUAL : "burstiness " + Units.exact(burstiness);
+    }
 
     /** An open loop's limit is a safeguard, and no part of its load. */
     boolean isLike(Asked other) {
@@ -34,6 +50,7 @@ record Asked(
         return kind.equals(other.kind)
                 && Objects.equals(rate, other.rate)
                 && (rate != null || Objects.equals(concurrency, other.concurrency))
+                && (pattern == null || other.pattern == null || pattern.equals(other.pattern))
                 && isNear(inputTokens, other.inputTokens, tolerance)
                 && isNear(outputTokens, other.outputTokens, tolerance);
     }
@@ -49,6 +66,7 @@ record Asked(
                                 ? "rate=" + Units.exact(rate)
                                 : "conc=" + requireNonNullElse(concurrency, "all"))
                         : kind)
+                + (pattern == null || pattern.equals(USUAL) ? "" : " (" + pattern + ")")
                 + (inputTokens == null || outputTokens == null
                         ? ""
                         : " in=" + Math.round(inputTokens) + " out=" + Math.round(outputTokens)));

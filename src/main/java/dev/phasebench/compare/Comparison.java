@@ -5,20 +5,19 @@ import static java.util.stream.Collectors.groupingBy;
 
 import dev.phasebench.result.Json;
 import dev.phasebench.stats.Change;
-import dev.phasebench.stats.Estimate;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
-import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What changed between two sides. It is what {@code --json} prints, and docs/report.md describes it.
+ * What changed between two sides. It is what {@code --json} prints, and docs/compare.md describes it.
  *
  * @param overall each target's throughput across its points
  * @param conclusive whether any figure was compared, and NEW does not lack one for being unfinished
@@ -33,8 +32,12 @@ public record Comparison(
         List<Shift> overall,
         List<Shift> changes,
         List<Flip> flips,
+        List<SloFlip> sloFlips,
         List<String> onlyInOld,
         List<String> onlyInNew) {
+    static final String OLD = "OLD";
+    static final String NEW = "NEW";
+
     private static final int MIN_POINTS_OVERALL = 3;
 
     /** What a change comes to. */
@@ -44,6 +47,13 @@ public record Comparison(
         WITHIN_NOISE,
         /** A side has no interval to judge by. */
         UNKNOWN;
+
+        static Verdict of(String figure, Change change) {
+            if (!change.beatsNoise()) {
+                return change.interval() == null ? UNKNOWN : WITHIN_NOISE;
+            }
+            return Side.loss(figure, change.share()) > 0 ? WORSE : BETTER;
+        }
 
         @Override
         public String toString() {
@@ -63,10 +73,8 @@ public record Comparison(
             @Nullable Double after,
             Change change,
             Verdict verdict) {
-        /** With no interval, only a throughput is steady enough to be taken at its word. */
-        boolean isWorseThan(double share) {
-            return loss(figure, change) > share
-                    && (verdict == Verdict.WORSE || (verdict == Verdict.UNKNOWN && figure.equals(Side.THROUGHPUT)));
+        double loss() {
+            return Side.loss(figure, change.share());
         }
     }
 
@@ -74,21 +82,21 @@ public record Comparison(
     public record Flip(String target, String point, Verdict verdict, String failure) {}
 
     public static Comparison of(Side before, Side after) {
-        Matching matching = Matching.of(before.entries, after.entries);
+        return of(before, after, Matching.of(before.entries, after.entries));
+    }
+
+    static Comparison of(Side before, Side after, Matching matching) {
         List<Matching.Pair> pairs = matching.pairs();
         Map<String, List<Matching.Pair>> byTarget =
                 pairs.stream().collect(groupingBy(Matching.Pair::target, LinkedHashMap::new, Collectors.toList()));
-        int comparisons =
-                (int) pairs.stream().flatMap(Comparison::sharedFigures).count();
+        int comparisons = pairs.stream().mapToInt(pair -> pair.figures().size()).sum();
         List<Shift> changes = pairs.stream()
-                .flatMap(pair -> sharedFigures(pair).map(figure -> shift(pair, figure, comparisons)))
-                .toList();
-        Function<List<Entry>, List<String>> names = entries -> entries.stream()
-                .map(entry -> entry.target() + " " + entry.label())
+                .flatMap(pair -> pair.figures().stream().map(figure -> shift(pair, figure, comparisons)))
                 .toList();
         return new Comparison(
                 Json.FORMAT_VERSION,
-                Stream.concat(before.notes.stream(), after.notes.stream())
+                Stream.of(before.notes, after.notes, notCompared(pairs))
+                        .flatMap(List::stream)
                         .distinct()
                         .toList(),
                 pairs.stream().flatMap(Comparison::differences).distinct().toList(),
@@ -99,34 +107,38 @@ public record Comparison(
                         .toList(),
                 changes,
                 pairs.stream().flatMap(pair -> flip(pair).stream()).toList(),
-                names.apply(matching.onlyOld()),
-                names.apply(matching.onlyNew()));
+                pairs.stream()
+                        .flatMap(pair -> SloFlip.of(pair, comparisons).stream())
+                        .toList(),
+                matching.onlyOld(),
+                matching.onlyNew());
     }
 
-    /** How many figures are worse by more than that share, and how many points fail that did not. */
-    public long regressions(double share) {
-        return Stream.concat(overall.stream(), changes.stream())
-                        .filter(shift -> shift.isWorseThan(share))
-                        .count()
-                + flips.stream().filter(flip -> flip.verdict == Verdict.WORSE).count();
-    }
-
-    private static Stream<String> sharedFigures(Matching.Pair pair) {
-        return pair.after().figures().keySet().stream()
-                .filter(figure -> Stream.of(pair.before(), pair.after())
-                        .allMatch(entry -> entry.failure() == null
-                                && entry.figures()
-                                                .getOrDefault(figure, Estimate.of(0))
-                                                .mean()
-                                        > 0));
+    private static List<String> notCompared(List<Matching.Pair> pairs) {
+        var notes = new ArrayList<String>();
+        for (Matching.Pair pair : pairs) {
+            String point = pair.target() + " " + pair.label();
+            if (pair.before().failure() != null && pair.after().failure() != null) {
+                notes.add(point + " failed on both sides, so it is not compared. In NEW: "
+                        + pair.after().failure());
+            }
+            if (!pair.lostFigures().isEmpty()) {
+                notes.add(point + " has no " + String.join(" or ", pair.lostFigures()) + " in NEW to compare.");
+            }
+        }
+        return notes;
     }
 
     private static Shift shift(Matching.Pair pair, String figure, int comparisons) {
-        Estimate before = requireNonNull(pair.before().figures().get(figure));
-        Estimate after = requireNonNull(pair.after().figures().get(figure));
-        Change change = Change.of(before, after, comparisons);
+        Change change = pair.change(figure, comparisons);
         return new Shift(
-                pair.target(), pair.label(), figure, before.mean(), after.mean(), change, verdict(figure, change));
+                pair.target(),
+                pair.label(),
+                figure,
+                pair.before().figure(figure).mean(),
+                pair.after().figure(figure).mean(),
+                change,
+                Verdict.of(figure, change));
     }
 
     /** A small loss everywhere hides in each point's noise, but not in their mean. */
@@ -135,28 +147,18 @@ public record Comparison(
                 .filter(shift -> shift.target.equals(target) && shift.figure.equals(Side.THROUGHPUT))
                 .map(Shift::change)
                 .toList();
-        return Optional.of(own)
-                .filter(some -> some.size() >= MIN_POINTS_OVERALL)
-                .map(some -> Change.across(some, targets))
-                .map(change -> new Shift(
-                        target,
-                        "all " + own.size() + " points",
-                        Side.THROUGHPUT,
-                        null,
-                        null,
-                        change,
-                        verdict(Side.THROUGHPUT, change)));
-    }
-
-    private static Verdict verdict(String figure, Change change) {
-        if (!change.beatsNoise()) {
-            return change.interval() == null ? Verdict.UNKNOWN : Verdict.WITHIN_NOISE;
+        if (own.size() < MIN_POINTS_OVERALL) {
+            return Optional.empty();
         }
-        return loss(figure, change) > 0 ? Verdict.WORSE : Verdict.BETTER;
-    }
-
-    private static double loss(String figure, Change change) {
-        return Side.LATENCIES.contains(figure) ? change.share() : -change.share();
+        Change change = Change.across(own, targets);
+        return Optional.of(new Shift(
+                target,
+                "all " + own.size() + " points",
+                Side.THROUGHPUT,
+                null,
+                null,
+                change,
+                Verdict.of(Side.THROUGHPUT, change)));
     }
 
     private static Optional<Flip> flip(Matching.Pair pair) {
@@ -175,6 +177,8 @@ public record Comparison(
     private static Stream<Difference> differences(Matching.Pair pair) {
         Map<String, String> before = new TreeMap<>(pair.before().circumstances());
         Map<String, String> after = new TreeMap<>(pair.after().circumstances());
+        before.putAll(pair.before().details());
+        after.putAll(pair.after().details());
         before.keySet().retainAll(after.keySet());
         after.keySet().retainAll(before.keySet());
         if (pair.before().setup() != null

@@ -35,7 +35,9 @@ public final class ComparisonText {
                                                 : " no longer fails: ")
                                         + flip.failure())
                                 .toList(),
-                        summary(comparison))
+                        comparison.sloFlips().stream().map(SloFlip::describe).toList(),
+                        summary(comparison),
+                        ComparisonSummary.of(comparison))
                 .filter(lines -> !lines.isEmpty())
                 .map(lines -> lines.stream().map(Units::oneLine).collect(joining("\n", "", "\n")))
                 .collect(joining("\n"));

@@ -1,15 +1,16 @@
 package dev.phasebench.compare;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
 import dev.phasebench.plan.Setup;
-import dev.phasebench.stats.Estimate;
-import java.util.LinkedHashMap;
-import java.util.List;
+import dev.phasebench.plan.Slo;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.function.Function;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -19,8 +20,11 @@ import org.jspecify.annotations.Nullable;
  * @param modelId the Hub id or path
  * @param setup absent where the server was not ours
  * @param axes the flags and variables that its target's grid varies
+ * @param details what else was asked of the load, by name. They tell entries apart, but need not agree for a match
  * @param failure absent if it was measured, and passed
  * @param figures by their columns' names
+ * @param meets whether it meets an SLO, which may be the other side's; empty if that cannot be said
+ * @param overloaded whether the server fell behind its arrivals
  * @param circumstances what else may explain a change, by name
  */
 record Entry(
@@ -29,8 +33,13 @@ record Entry(
         @Nullable Setup setup,
         Set<String> axes,
         Asked load,
+        Map<String, String> details,
         @Nullable String failure,
-        Map<String, Estimate> figures,
+        Map<String, Figure> figures,
+        Effort effort,
+        Slo slo,
+        Function<Slo, Optional<Boolean>> meets,
+        boolean overloaded,
         Map<String, String> circumstances) {
     /** Its set-up's flags, with their dashes, and its variables. */
     static Map<String, String> settings(@Nullable Setup setup) {
@@ -45,26 +54,17 @@ record Entry(
         return settings;
     }
 
-    /** Of repeats that have no intervals of their own. It has failed if any has. */
-    static Entry meanOf(List<Entry> repeats) {
-        Entry first = repeats.get(0);
-        var figures = new LinkedHashMap<>(first.figures);
-        figures.replaceAll((name, own) -> Estimate.of(repeats.stream()
-                .flatMap(repeat -> Stream.ofNullable(repeat.figures.get(name)))
-                .mapToDouble(Estimate::mean)
-                .toArray()));
-        return new Entry(
-                first.target,
-                first.modelId,
-                first.setup,
-                first.axes,
-                first.load,
-                repeats.stream()
-                        .flatMap(repeat -> Stream.ofNullable(repeat.failure))
-                        .findFirst()
-                        .orElse(null),
-                figures,
-                first.circumstances);
+    /** Takes the name of a figure that it has. */
+    Figure figure(String name) {
+        return requireNonNull(figures.get(name));
+    }
+
+    /** Whether the two agree in every detail that both tell. */
+    boolean hasDetailsOf(Entry other) {
+        return details.entrySet().stream()
+                .allMatch(detail -> other.details
+                        .getOrDefault(detail.getKey(), detail.getValue())
+                        .equals(detail.getValue()));
     }
 
     /** Whether it had the same load as the other, and the same values on every axis of either grid. */

@@ -1,27 +1,102 @@
 package dev.phasebench.compare;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.toSet;
 
+import dev.phasebench.stats.Change;
+import java.util.ArrayList;
 import java.util.Collections;
 import java.util.IdentityHashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.TreeSet;
 import java.util.function.BiPredicate;
 import java.util.function.Function;
 import java.util.stream.Stream;
 
-/** Which entries of two sides measure the same thing. */
-record Matching(List<Pair> pairs, List<Entry> onlyOld, List<Entry> onlyNew) {
-    record Pair(Entry before, Entry after) {
+/**
+ * Which entries of two sides measure the same thing.
+ *
+ * @param onlyOld the names of the entries that have no match, and likewise {@code onlyNew}
+ */
+record Matching(List<Pair> pairs, List<String> onlyOld, List<String> onlyNew) {
+    /** Two entries that match. {@code label} names their point, without its target. */
+    record Pair(Entry before, Entry after, String label) {
         String target() {
             return before.target().equals(after.target()) ? after.target() : before.target() + " -> " + after.target();
         }
 
-        String label() {
-            return (after.setup() == null && before.setup() != null ? before : after).label();
+        /** The names of the figures to compare: the usual ones, those of either SLO, and any substitutes for them. */
+        List<String> figures() {
+            var names = new LinkedHashSet<String>();
+            for (String name : wanted()) {
+                if (shares(name)) {
+                    substituteFor(name).ifPresent(names::add);
+                    names.add(name);
+                }
+            }
+            return List.copyOf(names);
+        }
+
+        /** The figures that would be compared, had NEW not lacked them. */
+        List<String> lostFigures() {
+            return wanted().stream()
+                    .filter(name -> after.failure() == null && has(before, name) && !has(after, name))
+                    .toList();
+        }
+
+        private Set<String> wanted() {
+            var names = new LinkedHashSet<String>();
+            before.figures().keySet().stream()
+                    .filter(name -> !Side.isLatency(name))
+                    .forEach(names::add);
+            names.addAll(Side.LATENCIES);
+            names.addAll(sloFigures());
+            return names;
+        }
+
+        Set<String> sloFigures() {
+            var names = new TreeSet<>(before.slo().limitsMs().keySet());
+            names.addAll(after.slo().limitsMs().keySet());
+            return names;
+        }
+
+        /** For a latency that has no interval, the nearest lower percentile of the same latency that has one. */
+        Optional<String> substituteFor(String name) {
+            if (!Side.isLatency(name) || hasInterval(name)) {
+                return Optional.empty();
+            }
+            String latency = name.substring(name.indexOf('_'));
+            List<String> lower = name.startsWith("p99_") ? List.of("p90", "median") : List.of("median");
+            return lower.stream()
+                    .map(statistic -> statistic + latency)
+                    .filter(this::hasInterval)
+                    .findFirst();
+        }
+
+        /** With an interval that is widened for so many comparisons. */
+        Change change(String name, int comparisons) {
+            return Change.of(before.figure(name).estimate(), after.figure(name).estimate(), comparisons);
+        }
+
+        boolean hasInterval(String name) {
+            return shares(name)
+                    && before.figure(name).error() != null
+                    && after.figure(name).error() != null;
+        }
+
+        private boolean shares(String name) {
+            return has(before, name) && has(after, name);
+        }
+
+        private static boolean has(Entry entry, String name) {
+            return entry.failure() == null
+                    && entry.figures().containsKey(name)
+                    && entry.figure(name).mean() > 0;
         }
     }
 
@@ -34,15 +109,48 @@ record Matching(List<Pair> pairs, List<Entry> onlyOld, List<Entry> onlyNew) {
                         ? entry.load().rate()
                         : Optional.ofNullable(entry.load().concurrency()));
         Map<List<Object>, List<Entry>> byPace = before.stream().collect(groupingBy(pace));
-        List<Pair> pairs = after.stream()
-                .flatMap(later -> byPace.getOrDefault(pace.apply(later), List.of()).stream()
-                        .filter(earlier -> sameTarget.test(earlier, later) && earlier.isLike(later))
-                        .map(earlier -> new Pair(earlier, later)))
+        var labels = new IdentityHashMap<Entry, String>();
+        addLabels(before, labels);
+        addLabels(after, labels);
+        var candidates = new ArrayList<Pair>();
+        for (Entry later : after) {
+            for (Entry earlier : byPace.getOrDefault(pace.apply(later), List.of())) {
+                if (sameTarget.test(earlier, later) && earlier.isLike(later)) {
+                    Entry named = later.setup() == null && earlier.setup() != null ? earlier : later;
+                    candidates.add(new Pair(earlier, later, requireNonNull(labels.get(named))));
+                }
+            }
+        }
+        // An entry that has a match in every detail takes no looser one.
+        Set<Entry> exact = entriesOf(candidates.stream().filter(pair -> pair.before.hasDetailsOf(pair.after)));
+        List<Pair> pairs = candidates.stream()
+                .filter(pair -> pair.before.hasDetailsOf(pair.after)
+                        || !(exact.contains(pair.before) || exact.contains(pair.after)))
                 .toList();
-        return new Matching(
-                pairs,
-                unmatched(before, pairs.stream().map(Pair::before)),
-                unmatched(after, pairs.stream().map(Pair::after)));
+        Set<Entry> matched = entriesOf(pairs.stream());
+        Function<List<Entry>, List<String>> unmatched = entries -> entries.stream()
+                .filter(entry -> !matched.contains(entry))
+                .map(entry -> entry.target() + " " + labels.get(entry))
+                .toList();
+        return new Matching(pairs, unmatched.apply(before), unmatched.apply(after));
+    }
+
+    /** Entries of one side that would have the same label also get the details in which they differ. */
+    private static void addLabels(List<Entry> side, IdentityHashMap<Entry, String> labels) {
+        for (List<Entry> alike : side.stream()
+                .collect(groupingBy(entry -> List.of(entry.target(), entry.label())))
+                .values()) {
+            for (Entry entry : alike) {
+                var label = new StringBuilder(entry.label());
+                entry.details().forEach((name, value) -> {
+                    if (alike.stream()
+                            .anyMatch(other -> !value.equals(other.details().get(name)))) {
+                        label.append(' ').append(name).append('=').append(value);
+                    }
+                });
+                labels.put(entry, label.toString());
+            }
+        }
     }
 
     /**
@@ -58,9 +166,9 @@ record Matching(List<Pair> pairs, List<Entry> onlyOld, List<Entry> onlyNew) {
         return (one, other) -> earlier.size() == later.size() || one.modelId().equals(other.modelId());
     }
 
-    private static List<Entry> unmatched(List<Entry> all, Stream<Entry> matched) {
-        Set<Entry> taken = Collections.newSetFromMap(new IdentityHashMap<>());
-        matched.forEach(taken::add);
-        return all.stream().filter(entry -> !taken.contains(entry)).toList();
+    private static Set<Entry> entriesOf(Stream<Pair> pairs) {
+        Set<Entry> entries = Collections.newSetFromMap(new IdentityHashMap<>());
+        pairs.forEach(pair -> Collections.addAll(entries, pair.before, pair.after));
+        return entries;
     }
 }

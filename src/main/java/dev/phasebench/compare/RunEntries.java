@@ -4,23 +4,22 @@ import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.toMap;
 import static java.util.stream.Collectors.toSet;
 
+import dev.phasebench.phase.Objective;
 import dev.phasebench.plan.Phase;
 import dev.phasebench.plan.Range;
 import dev.phasebench.plan.ServerArgs;
 import dev.phasebench.plan.Setup;
+import dev.phasebench.plan.Slo;
 import dev.phasebench.plan.Target;
 import dev.phasebench.plan.Workload;
 import dev.phasebench.report.Row;
 import dev.phasebench.report.RunText;
 import dev.phasebench.report.RunView;
 import dev.phasebench.result.Figures;
-import dev.phasebench.result.Latency;
 import dev.phasebench.result.Measurement;
 import dev.phasebench.result.Point;
 import dev.phasebench.result.RunIdentity;
 import dev.phasebench.result.Units;
-import dev.phasebench.stats.Estimate;
-import dev.phasebench.stats.Summary;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -44,13 +43,18 @@ final class RunEntries {
     /** A point that two phases share counts once, and so does one that a command has run again: its latest. */
     static Side of(RunView run) {
         var rows = new LinkedHashMap<List<String>, Row>();
-        Row.all(run.campaign()).stream()
+        List<Row> all = Row.all(run.campaign()).stream()
                 .filter(row -> (row.inPlan() || row.isStandalone())
                         && row.status() != Row.Status.SKIPPED
                         && row.phase() != Phase.CONTEXT
                         && (row.point().ceiling() == null || row.phase() == Phase.SMOKE))
-                .forEach(row -> rows.put(List.of(row.model(), row.variant(), row.pointId()), row));
+                .toList();
         var notes = new ArrayList<String>();
+        for (Row row : all) {
+            if (rows.put(List.of(row.model(), row.variant(), row.pointId()), row) != null && row.isStandalone()) {
+                notes.add("Where a run holds the same load or probe more than once, the latest is compared.");
+            }
+        }
         if (run.state().simulated()) {
             notes.add(RunText.SIMULATED.strip());
         }
@@ -73,9 +77,21 @@ final class RunEntries {
                 row.isStandalone() ? null : setup,
                 row.phase() == Phase.SMOKE || row.isStandalone() ? Set.of() : axes.getOrDefault(target, Set.of()),
                 load(row),
+                details(row),
                 row.status() == Row.Status.FAILED ? requireNonNullElse(row.failure(), "failed") : null,
-                figures(row),
+                RunFigures.of(row),
+                RunFigures.effort(row),
+                row.slo(),
+                slo -> meets(row, slo),
+                row.outcome().isOverloaded(),
                 circumstances(row));
+    }
+
+    private static Optional<Boolean> meets(Row row, Slo slo) {
+        if (row.status() != Row.Status.OK || row.phase() == Phase.SMOKE) {
+            return Optional.empty();
+        }
+        return new Objective(slo).verdict(row.point(), row.outcome()).map("met"::equals);
     }
 
     /** The two batch limits count even where the grid has one value of each. */
@@ -99,7 +115,7 @@ final class RunEntries {
     private static Asked load(Row row) {
         Point point = row.point();
         if (row.phase() == Phase.SMOKE || row.phase().isProbe()) {
-            return new Asked(row.phase().toString(), null, null, null, null, true);
+            return new Asked(row.phase().toString(), null, null, Asked.USUAL, null, null, true);
         }
         Range input = point.workload().inputTokens();
         Range output = point.workload().outputTokens();
@@ -108,6 +124,7 @@ final class RunEntries {
                 point.needsServer() ? Asked.STEADY : row.phase().toString(),
                 point.concurrency(),
                 point.arrivals() == null ? null : point.arrivals().perSecond(),
+                pattern(row),
                 meanLength(
                         input,
                         figures.map(known -> (known.totalTokenThroughput()
@@ -124,42 +141,44 @@ final class RunEntries {
                 .orElse(null);
     }
 
-    private static Map<String, Estimate> figures(Row row) {
-        var all = new LinkedHashMap<String, Estimate>();
-        row.outcome().figures().filter(figures -> row.phase() != Phase.SMOKE).ifPresent(figures -> {
-            // An open loop's throughput is its arrivals', unless the server falls behind, which its latency shows.
-            if (row.point().arrivals() == null) {
-                all.put(Side.THROUGHPUT, figures.outputThroughput());
-            }
-            Side.LATENCIES.forEach(column -> figures.latency(column)
-                    .ifPresent(latency -> all.put(column, estimate(latency, figures.outputThroughput()))));
-        });
-        Optional.ofNullable(row.outcome().measurement()).map(Measurement::examination).stream()
-                .flatMap(found -> found.timings().stream())
-                .forEach(timing -> {
-                    double[] speeds = timing.runs().stream()
-                            .filter(sent -> !sent.cold())
-                            .flatMap(sent -> Stream.ofNullable(sent.decodeTokensPerS()))
-                            .mapToDouble(Double::doubleValue)
-                            .toArray();
-                    if (speeds.length > 0) {
-                        all.put(
-                                "decode_tokens_per_s of " + timing.prompt() + ", thinking " + timing.thinking(),
-                                Estimate.of(speeds));
-                    }
-                });
-        return all;
+    private static @Nullable String pattern(Row row) {
+        Point point = row.point();
+        Measurement measurement = row.outcome().measurement();
+        if (point.arrivals() != null) {
+            return Asked.patternOf(point.arrivals().burstiness());
+        }
+        if (row.phase() != Phase.LOAD) {
+            return Asked.USUAL;
+        }
+        // A load that failed may have ended before it had sent all of its requests.
+        if (measurement == null || measurement.figures() == null) {
+            return null;
+        }
+        return measurement.completed() + measurement.failed() <= point.concurrency() ? Asked.ALL_AT_ONCE : Asked.USUAL;
     }
 
-    /** A percentile's own interval takes requests to be independent, so the doubt about the server's speed is added. */
-    private static Estimate estimate(Latency latency, Estimate speed) {
-        Summary.Bounds own = latency.interval();
-        return new Estimate(
-                latency.ms(),
-                own == null || speed.halfWidth() == null
-                        ? null
-                        : Math.hypot((own.high() - own.low()) / 2, latency.ms() * speed.halfWidth() / speed.mean()),
-                null);
+    /** Within a plan's target these are the same for all points, but each {@code bench load} has its own. */
+    private static Map<String, String> details(Row row) {
+        if (row.phase() != Phase.LOAD) {
+            return Map.of();
+        }
+        Workload workload = row.point().workload();
+        Map<String, String> details = requestSettings(workload);
+        details.put("input_tokens", Objects.toString(workload.inputTokens(), "the file's"));
+        details.put("output_tokens", Objects.toString(workload.outputTokens(), "the file's"));
+        if (row.point().arrivals() != null) {
+            details.put("open requests at most", Integer.toString(row.point().concurrency()));
+        }
+        return details;
+    }
+
+    private static Map<String, String> requestSettings(Workload workload) {
+        var settings = new LinkedHashMap<String, String>();
+        settings.put("prompts", requireNonNullElse(workload.file(), workload.prompts()) + " by " + workload.api());
+        settings.put("temperature", Objects.toString(workload.temperature(), "the model's"));
+        settings.put("prefix_tokens", Objects.toString(workload.prefixTokens(), "none"));
+        settings.put("extra_body", requireNonNullElse(workload.extraBody(), "none"));
+        return settings;
     }
 
     private Map<String, String> circumstances(Row row) {
@@ -175,10 +194,7 @@ final class RunEntries {
             known.put("GPU", row.facts().gpu(setup).orElse("none known"));
         }
         if (row.phase() != Phase.SMOKE && !row.phase().isProbe()) {
-            known.put("prompts", requireNonNullElse(workload.file(), workload.prompts()) + " by " + workload.api());
-            known.put("temperature", Objects.toString(workload.temperature(), "the model's"));
-            known.put("prefix_tokens", Objects.toString(workload.prefixTokens(), "none"));
-            known.put("extra_body", requireNonNullElse(workload.extraBody(), "none"));
+            known.putAll(requestSettings(workload));
         }
         Optional.ofNullable(run.state().run()).map(RunIdentity::machine).ifPresent(host -> {
             known.put("host", host.os() + ", " + host.arch() + ", " + Units.count(host.cpus(), "CPU"));

@@ -3,7 +3,6 @@ package dev.phasebench.compare;
 import dev.phasebench.plan.Encodings;
 import dev.phasebench.plan.PlanException;
 import dev.phasebench.result.Json;
-import dev.phasebench.stats.Estimate;
 import dev.phasebench.store.Store;
 import java.io.BufferedInputStream;
 import java.io.BufferedReader;
@@ -13,12 +12,8 @@ import java.nio.charset.Charset;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
-import java.util.function.Function;
 import java.util.stream.Stream;
 import tools.jackson.core.JacksonException;
 import tools.jackson.core.JsonParser;
@@ -46,36 +41,50 @@ final class ServeFiles {
                         .filter(file -> file.toString().endsWith(".json"))
                         .sorted()
                 : Stream.of(path)) {
-            var entries = new ArrayList<Entry>();
+            var results = new ArrayList<ServeResult>();
+            var notes = new ArrayList<>(List.of(WHOLE_RUN.formatted("`vllm bench serve`")));
             for (Path file : files.toList()) {
-                results(file).stream()
-                        .filter(result -> result.path(Side.THROUGHPUT).isNumber()
-                                && result.path("completed").isInt())
-                        .map(ServeFiles::entry)
-                        .forEach(entries::add);
+                List<JsonNode> found =
+                        results(file).stream().filter(ServeResult::isResult).toList();
+                if (found.isEmpty()) {
+                    notes.add(file + " is left out, as it holds no result with an output throughput.");
+                }
+                found.stream().map(ServeResult::new).forEach(results::add);
             }
-            if (entries.isEmpty()) {
+            if (results.isEmpty()) {
                 throw new PlanException(path
                         + " holds neither a run nor a result of `vllm bench serve --save-result`. Check the path.");
             }
-            return new Side(merged(entries), List.of(WHOLE_RUN.formatted("`vllm bench serve`")), false);
+            var entries = new ArrayList<Entry>();
+            for (List<ServeResult> repeats : byLoad(results)) {
+                entries.add(ServeResult.entryOf(repeats));
+                List<String> labels = ServeResult.differingLabels(repeats);
+                if (!labels.isEmpty()) {
+                    notes.add("Results in " + path + " count as repeats of one load although they differ in "
+                            + String.join(", ", labels) + ". If they are of different servers, keep them apart.");
+                }
+            }
+            return new Side(entries, notes, false);
         } catch (IOException e) {
             throw new PlanException(
                     "cannot read " + path + ": " + Store.reason(e) + ". Give a run folder, or a result file.");
         }
     }
 
-    /** Results of one load are its repeats, which give it an interval. */
-    private static List<Entry> merged(List<Entry> entries) {
-        var repeats = new LinkedHashMap<Entry, List<Entry>>();
-        for (Entry entry : entries) {
-            Entry first = repeats.keySet().stream()
-                    .filter(other -> other.target().equals(entry.target()) && other.isLike(entry))
-                    .findFirst()
-                    .orElse(entry);
-            repeats.computeIfAbsent(first, unused -> new ArrayList<>()).add(entry);
+    /** Results of one load are its repeats. A copy of a result is none, and would only narrow the interval. */
+    private static List<List<ServeResult>> byLoad(List<ServeResult> results) {
+        var loads = new ArrayList<List<ServeResult>>();
+        for (ServeResult result : results) {
+            Optional<List<ServeResult>> same = loads.stream()
+                    .filter(load -> result.isRepeatOf(load.get(0)))
+                    .findFirst();
+            if (same.isEmpty()) {
+                loads.add(new ArrayList<>(List.of(result)));
+            } else if (same.get().stream().noneMatch(result::isCopyOf)) {
+                same.get().add(result);
+            }
         }
-        return repeats.values().stream().map(Entry::meanOf).toList();
+        return loads;
     }
 
     private static List<JsonNode> results(Path file) throws IOException {
@@ -121,37 +130,5 @@ final class ServeFiles {
             }
         }
         return results;
-    }
-
-    private static Entry entry(JsonNode result) {
-        Function<String, Optional<Double>> number = key -> Optional.of(result.path(key))
-                .filter(JsonNode::isNumber)
-                .map(JsonNode::doubleValue)
-                .filter(value -> value > 0);
-        int completed = result.path("completed").intValue();
-        int failed = result.path("failed").asInt(0);
-        Function<String, Optional<Double>> mean =
-                key -> number.apply(key).filter(total -> completed > 0).map(total -> total / completed);
-        var figures = new LinkedHashMap<String, Estimate>();
-        Stream.concat(Stream.of(Side.THROUGHPUT), Side.LATENCIES.stream())
-                .forEach(key -> number.apply(key).ifPresent(value -> figures.put(key, Estimate.of(value))));
-        String model = result.path("model_id").asString("unknown");
-        return new Entry(
-                model,
-                model,
-                null,
-                Set.of(),
-                new Asked(
-                        Asked.STEADY,
-                        number.apply("max_concurrency").map(Double::intValue).orElse(null),
-                        number.apply("request_rate").orElse(null),
-                        mean.apply("total_input_tokens").orElse(null),
-                        mean.apply("total_output_tokens").orElse(null),
-                        false),
-                completed == 0 || 100L * failed > completed + failed
-                        ? failed + " of " + (completed + failed) + " requests failed"
-                        : null,
-                figures,
-                Map.of("model", model, "backend", result.path("backend").asString("unknown")));
     }
 }

@@ -1,5 +1,6 @@
 package dev.phasebench.compare;
 
+import dev.phasebench.plan.Slo;
 import dev.phasebench.report.RunView;
 import dev.phasebench.store.RunFolder;
 import java.nio.file.Files;
@@ -9,10 +10,11 @@ import java.util.function.Consumer;
 
 /** What one argument of {@code bench compare} holds. */
 public final class Side {
-    /** The latencies that are compared. */
+    /** The latencies that are compared whatever the SLO. */
     static final List<String> LATENCIES = List.of("median_ttft_ms", "median_tpot_ms", "p99_e2el_ms");
 
     static final String THROUGHPUT = "output_throughput";
+    static final String DECODE_SPEED = "decode_tokens_per_s";
 
     final List<Entry> entries;
     final List<String> notes;
@@ -24,6 +26,15 @@ public final class Side {
         this.unfinished = unfinished;
         this.entries = entries;
         this.notes = notes;
+    }
+
+    static boolean isLatency(String figure) {
+        return Slo.COLUMNS.contains(figure);
+    }
+
+    /** By what share a change of that share makes the figure worse. It is negative for a gain. */
+    static double loss(String figure, double share) {
+        return isLatency(figure) ? share : -share;
     }
 
     /**

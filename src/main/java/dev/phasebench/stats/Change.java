@@ -3,6 +3,7 @@ package dev.phasebench.stats;
 import static java.util.Objects.requireNonNull;
 
 import java.util.List;
+import org.apache.commons.statistics.distribution.TDistribution;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -32,6 +33,18 @@ public record Change(double share, Summary.@Nullable Bounds interval) {
         Estimate log = Estimate.of(
                 changes.stream().mapToDouble(change -> Math.log1p(change.share)).toArray());
         return ofLog(log.mean(), Ties.widening(comparisons) * requireNonNull(log.halfWidth()));
+    }
+
+    /** How many times wider an interval is as one of so many comparisons than it is alone. */
+    public static double widening(int comparisons) {
+        return Ties.widening(comparisons);
+    }
+
+    /** The factor by which the Student-t interval of a mean shrinks with more repeats. Both counts are at least two. */
+    public static double narrowing(int repeats, int moreRepeats) {
+        return TDistribution.of(moreRepeats - 1.0).inverseCumulativeProbability(0.975)
+                / TDistribution.of(repeats - 1.0).inverseCumulativeProbability(0.975)
+                * Math.sqrt((double) repeats / moreRepeats);
     }
 
     private static Change ofLog(double log, @Nullable Double halfWidth) {

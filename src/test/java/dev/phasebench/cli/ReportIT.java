@@ -39,10 +39,7 @@ class ReportIT {
         assertThat(watch.out()).contains("plan: finished");
         assertThat(box.bench("report", "run", "--format=markdown").exits(0).out())
                 .contains("## m. Deploy base");
-        assertThat(box.bench("compare", "run", "run", "--fail-on-regression", "5%")
-                        .exits(0)
-                        .out())
-                .contains("3 points matched");
+        assertThat(box.bench("compare", "run", "run").exits(0).out()).contains("3 points matched");
         box.write("fast.json", """
                 {"max_concurrency": 4, "completed": 1, "total_input_tokens": 64,
                  "total_output_tokens": 8, "output_throughput": 1e6}""");

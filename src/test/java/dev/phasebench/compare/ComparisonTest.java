@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.tuple;
 
 import dev.phasebench.compare.Comparison.Verdict;
 import dev.phasebench.plan.PlanException;
+import dev.phasebench.report.RunView;
 import dev.phasebench.result.Cause;
 import dev.phasebench.result.Units;
 import dev.phasebench.run.VirtualRun;
@@ -16,6 +17,7 @@ import java.io.IOException;
 import java.nio.charset.Charset;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.function.Consumer;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -60,13 +62,35 @@ class ComparisonTest {
                 .containsExactlyInAnyOrder(
                         new Comparison.Difference("engine", "simulated 1", "simulated 2"),
                         new Comparison.Difference("m::base --sim-time-scale", "not set", "1.25"));
-        assertThat(comparison.regressions(0.05)).isPositive();
-        assertThat(comparison.regressions(0.4)).isZero();
-        assertThat(Comparison.of(after, before).regressions(0)).isZero();
+        assertThat(Gate.of(before, after, 0.05).regressions().size()).isPositive();
+        assertThat(Gate.of(before, after, 0.4).regressions().size()).isZero();
+        assertThat(Gate.of(after, before, 0).regressions().size()).isZero();
         assertThat(Comparison.of(after, before).overall())
                 .singleElement()
                 .extracting(Comparison.Shift::verdict)
                 .isEqualTo(Verdict.BETTER);
+    }
+
+    @Test
+    void theSentencesForTwoRunsAreThoseThatTheCommandPrints() throws IOException {
+        Comparison comparison = Comparison.of(run(engine -> {}), run(engine -> {}, "engine.args.sim-time-scale=2"));
+
+        List<String> sentences = ComparisonSummary.of(view(1), "OLD", view(2), "NEW");
+
+        assertThat(ComparisonText.of(comparison)).endsWith(String.join("\n", sentences) + "\n");
+        assertThat(ComparisonSummary.of(view(2), "slow", view(1), "fast").get(0))
+                .startsWith("fast is better than slow: it changes output throughput by +")
+                .endsWith("over all 4 points of m::base.");
+    }
+
+    @Test
+    void aPointOfARunThatNoLongerMeetsOldsSloIsReported() throws IOException {
+        Side before = run(engine -> {}, "slo.median_e2el_ms=1000");
+        Side after = run(engine -> {}, "engine.args.sim-time-scale=20");
+
+        assertThat(Comparison.of(before, after).sloFlips())
+                .hasSize(4)
+                .allMatch(flip -> !flip.metNow() && flip.verdict() == Verdict.WORSE);
     }
 
     @Test
@@ -96,10 +120,11 @@ class ComparisonTest {
 
     @Test
     void aTargetThatNoLongerLaunchesIsARegressionThoughNoFigureMatches() throws IOException {
-        Comparison comparison =
-                Comparison.of(run(engine -> {}), run(engine -> engine.launchFault = setup -> Cause.BAD_FLAG));
+        Side before = run(engine -> {});
+        Side after = run(engine -> engine.launchFault = setup -> Cause.BAD_FLAG);
+        Comparison comparison = Comparison.of(before, after);
 
-        assertThat(comparison.regressions(0.05)).isEqualTo(1);
+        assertThat(Gate.of(before, after, 0.05).regressions().size()).isEqualTo(1);
         assertThat(ComparisonText.of(comparison)).contains("m::base smoke FAILS NOW: bad flag");
     }
 
@@ -125,7 +150,7 @@ class ComparisonTest {
                 .containsExactly(
                         tuple("output_throughput", "-10.0% (no interval)", Verdict.UNKNOWN),
                         tuple("median_ttft_ms", "+0.0% (no interval)", Verdict.UNKNOWN));
-        assertThat(files.regressions(0.05)).isEqualTo(1);
+        assertThat(Gate.of(before, after, 0.05).regressions().size()).isEqualTo(1);
         assertThat(files.onlyInNew()).containsExactly("m conc=3 in=63 out=32");
         assertThat(files.notes()).singleElement().asString().contains("not steady-state");
         assertThat(Comparison.of(before, run(engine -> {})).changes())
@@ -162,6 +187,10 @@ class ComparisonTest {
 
         assertThat(Units.change(Change.of(before, after))).isEqualTo("+10.0% (+4.6% to +15.6%)");
         assertThat(Change.of(before, after, 1000).beatsNoise()).isFalse();
+    }
+
+    private RunView view(int run) {
+        return RunView.open(home.resolve("run" + run).resolve("run"), warning -> {});
     }
 
     private Side run(Consumer<VirtualEngine> setUp, String... assignments) throws IOException {

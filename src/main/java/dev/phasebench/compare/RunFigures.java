@@ -1,0 +1,129 @@
+package dev.phasebench.compare;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.phasebench.compare.Effort.Setting;
+import dev.phasebench.plan.Phase;
+import dev.phasebench.plan.Slo;
+import dev.phasebench.report.Row;
+import dev.phasebench.result.Attempt;
+import dev.phasebench.result.Figures;
+import dev.phasebench.result.Latency;
+import dev.phasebench.result.Measurement;
+import dev.phasebench.result.Timing;
+import dev.phasebench.stats.Estimate;
+import dev.phasebench.stats.Summary;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Stream;
+
+/** The figures of one row of a run with their intervals, and how much measuring is behind them. */
+final class RunFigures {
+    private RunFigures() {}
+
+    static Map<String, Figure> of(Row row) {
+        var all = new LinkedHashMap<String, Figure>();
+        Optional<Figures> figures = row.outcome().figures();
+        if (figures.isPresent() && row.phase() != Phase.SMOKE) {
+            boolean openLoop = row.point().arrivals() != null;
+            // An open loop's throughput is its arrivals', unless the server falls behind, which its latency shows.
+            if (!openLoop) {
+                all.put(Side.THROUGHPUT, Figure.of(figures.get().outputThroughput()));
+            }
+            List<Figures> launches = row.outcome().counted().size() > 1
+                    ? row.outcome().counted().stream()
+                            .flatMap(attempt -> attempt.figures().stream())
+                            .toList()
+                    : List.of(figures.get());
+            boolean steadyOpenLoop = openLoop && !row.isStandalone();
+            for (String column : Slo.COLUMNS) {
+                List<Figure> each = launches.stream()
+                        .flatMap(launch -> latency(launch, column, steadyOpenLoop).stream())
+                        .toList();
+                if (!each.isEmpty()) {
+                    all.put(column, each.size() == 1 ? each.get(0) : acrossLaunches(each));
+                }
+            }
+        }
+        for (Timing timing : timings(row)) {
+            double[] speeds = timing.runs().stream()
+                    .filter(sent -> !sent.cold())
+                    .flatMap(sent -> Stream.ofNullable(sent.decodeTokensPerS()))
+                    .mapToDouble(Double::doubleValue)
+                    .toArray();
+            if (speeds.length > 0) {
+                all.put(
+                        Side.DECODE_SPEED + " of " + timing.prompt() + ", thinking " + timing.thinking(),
+                        Figure.of(Estimate.of(speeds)));
+            }
+        }
+        return all;
+    }
+
+    /**
+     * A percentile's own interval takes requests to be independent, so the doubt about the server's speed is added. The
+     * throughput of an open loop varies with its arrivals and says nothing about that speed.
+     */
+    private static Optional<Figure> latency(Figures figures, String column, boolean steadyOpenLoop) {
+        Optional<Latency> known = figures.latency(column);
+        if (known.isEmpty() || known.get().ms() <= 0) {
+            return Optional.empty();
+        }
+        Latency latency = known.get();
+        Summary.Bounds own = latency.interval();
+        Double speedError = Figure.of(figures.outputThroughput()).error();
+        if (own == null || speedError == null) {
+            return Optional.of(new Figure(Estimate.of(latency.ms()), 0, latency.samples()));
+        }
+        double samplingError = (own.high() - own.low()) / 2 / latency.ms();
+        double error = steadyOpenLoop ? samplingError : Math.hypot(samplingError, speedError);
+        return Optional.of(
+                new Figure(new Estimate(latency.ms(), error * latency.ms(), null), samplingError, latency.samples()));
+    }
+
+    /** The stored interval spans those of all launches and so never narrows. This one is that of their mean. */
+    private static Figure acrossLaunches(List<Figure> launches) {
+        Estimate mean = Estimate.across(launches.stream().map(Figure::estimate).toList());
+        double squares = launches.stream()
+                .mapToDouble(launch -> Math.pow(requireNonNullElse(launch.error(), 0.0), 2))
+                .sum();
+        return new Figure(mean, Math.sqrt(squares) / launches.size(), null);
+    }
+
+    static Effort effort(Row row) {
+        Measurement measurement = row.outcome().measurement();
+        Attempt attempt = row.outcome().attempt();
+        int requests = measurement == null ? 0 : measurement.completed();
+        double seconds = row.outcome().figures().map(Figures::durationS).orElse(0.0);
+        int launches = row.outcome().counted().size();
+        if (row.phase().isProbe()) {
+            long runs = timings(row).stream()
+                    .mapToLong(timing ->
+                            timing.runs().stream().filter(sent -> !sent.cold()).count())
+                    .max()
+                    .orElse(0);
+            return new Effort(row.isStandalone() ? Setting.RUNS_FLAG : Setting.SINGLE_RUNS, (int) runs, 0, 0);
+        }
+        if (row.isStandalone()) {
+            return new Effort(Setting.SAVED_LOADS, 1, seconds, requests);
+        }
+        if (attempt == null || launches > 1 || !row.point().needsServer()) {
+            return new Effort(Setting.LAUNCHES, Math.max(1, launches), seconds, requests);
+        }
+        if (row.point().arrivals() != null) {
+            return new Effort(Setting.RATE_DURATION, null, seconds, requests);
+        }
+        return attempt.measure().precision() == null
+                ? new Effort(Setting.TIME_FOR_REPEATS, attempt.measure().fixedRepeats(), seconds, requests)
+                : new Effort(Setting.MIN_TIME, null, seconds, requests);
+    }
+
+    private static List<Timing> timings(Row row) {
+        Measurement measurement = row.outcome().measurement();
+        return measurement == null || measurement.examination() == null
+                ? List.of()
+                : measurement.examination().timings();
+    }
+}
