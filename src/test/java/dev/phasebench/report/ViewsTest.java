@@ -40,7 +40,8 @@ class ViewsTest {
                         engine,engine_version,gpu,started_at,run,\
                         stop,launches,p99_e2el_ms_low,p99_e2el_ms_high,slo,client_p99_lag_ms,\
                         gpu_memory_mib,gpu_utilization_pct,gpu_temperature_c,\
-                        gpu_clock_mhz,max_model_len,verdict,neighbours,tokens_per_s_per_user,pareto""".formatted(latencies));
+                        gpu_clock_mhz,max_model_len,verdict,neighbours,\
+                        tokens_per_s_per_user,pareto""".formatted(latencies));
     }
 
     @Test
