@@ -35,7 +35,7 @@ final class ClosedLoop {
         this.traffic = traffic;
         this.load = load;
         flights = new Flights(traffic, timeline, load.stallTimeout());
-        rule = StoppingRule.of(load.goal(), load.concurrency());
+        rule = StoppingRule.of(load);
     }
 
     Meter.Run run(Watch watch) {

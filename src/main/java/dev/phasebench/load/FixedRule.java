@@ -8,7 +8,7 @@ import java.util.Optional;
 import java.util.function.Supplier;
 
 /** So many requests, cut into repeats of equal time. */
-record FixedRule(int repeats, int requests) implements StoppingRule {
+record FixedRule(int repeats, int requests, FirstChunkSpread spread) implements StoppingRule {
     @Override
     public Optional<Supplier<Optional<Verdict>>> nextLook(Timeline timeline) {
         if (timeline.settled() < requests) {
@@ -16,7 +16,7 @@ record FixedRule(int repeats, int requests) implements StoppingRule {
         }
         Trace trace = timeline.trace(0, requests);
         return Optional.of(() -> {
-            List<Double> rates = SteadyState.rates(trace, repeats);
+            List<Double> rates = SteadyState.rates(trace, spread, repeats);
             return Optional.of(new Verdict(
                     0,
                     requests,

@@ -41,6 +41,9 @@ final class Flights {
     private long lastOutputNanos;
     private long nextTickNanos;
 
+    /** When the request before those in {@code latest} ended, or else when the first was sent. */
+    private long beforeLatestNanos;
+
     Flights(Traffic traffic, Timeline timeline, Duration stallTimeout) {
         this.traffic = traffic;
         this.timeline = timeline;
@@ -75,6 +78,9 @@ final class Flights {
         long nowNanos = traffic.nowNanos();
         // A server that had nothing to do was not silent.
         lastOutputNanos = open.isEmpty() ? nowNanos : lastOutputNanos;
+        if (mostOpen == 0) {
+            beforeLatestNanos = nowNanos;
+        }
         open.put(call, new Flight(timeline.sent(nowNanos), nowNanos, scheduledNanos, ended));
         mostOpen = Math.max(mostOpen, open.size());
         call.send();
@@ -93,7 +99,7 @@ final class Flights {
             latest.add(record);
         }
         if (latest.size() > mostOpen) {
-            latest.remove();
+            beforeLatestNanos = latest.remove().endedNanos();
         }
         failed += record.failed() ? 1 : 0;
         failedInARow = record.failed() ? failedInARow + 1 : 0;
@@ -114,18 +120,18 @@ final class Flights {
         return isStalled() ? Optional.of(Ending.STALLED) : Optional.empty();
     }
 
-    /** The speed of the last requests to end, times those that are open. It is for a display, and enters no figure. */
+    /** The speed of the last requests to end. It is for a display, and enters no figure. */
     private String currentRate() {
-        double seconds = latest.stream().mapToLong(RequestRecord::e2elNanos).sum() / 1e9;
-        return seconds == 0
-                ? ""
-                : "about "
-                        + Units.number(open.size()
-                                * latest.stream()
-                                        .mapToDouble(RequestRecord::outputTokens)
-                                        .sum()
-                                / seconds)
-                        + " tok/s, ";
+        double latencySeconds =
+                latest.stream().mapToLong(RequestRecord::e2elNanos).sum() / 1e9;
+        if (latencySeconds == 0) {
+            return "";
+        }
+        double tokens = latest.stream().mapToDouble(RequestRecord::outputTokens).sum();
+        // Little's law is steady across batches, but overstates while a queue grows. A plain count is the reverse.
+        double byLittlesLaw = open.size() * tokens / latencySeconds;
+        double byCount = 1e9 * tokens / Math.max(1, latest.getLast().endedNanos() - beforeLatestNanos);
+        return "about " + Units.number(Math.min(byLittlesLaw, byCount)) + " tok/s, ";
     }
 
     /** Whether every stream is silent. A single one that is stuck is given up, so that it cannot hold the point. */

@@ -87,7 +87,8 @@ public final class Meter {
                         Doubts.aboutStop(load, verdict))
                 .flatMap(List::stream)
                 .toList();
-        Figures figures = SteadyState.figures(trace, verdict.rates(), verdict.throughput(), server, arrivals != null);
+        Figures figures = SteadyState.figures(
+                trace, load.firstChunkSpread(), verdict.rates(), verdict.throughput(), server, arrivals != null);
         return new Reading(
                 Measurement.of(completed, failed, figures, warnings, verdict.stop(), trace.seconds()), trace);
     }

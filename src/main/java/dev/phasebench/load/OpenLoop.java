@@ -14,6 +14,7 @@ import java.util.concurrent.CompletableFuture;
  * due.
  *
  * <p>The window opens when the first request has ended, and holds the requests that then ended under the full load.
+ * It holds at least as many as are open. Fewer may all be from one batch, and so have left within a moment.
  */
 final class OpenLoop {
     private static final int MIN_SAMPLES = 10;
@@ -32,7 +33,7 @@ final class OpenLoop {
                 .getReady()
                 .run(
                         watch,
-                        progress -> progress.settled() >= MIN_SAMPLES
+                        progress -> progress.settled() >= Math.max(MIN_SAMPLES, progress.open())
                                 && (progress.elapsedNanos() >= durationNanos
                                         || progress.overdueNanos() > hopelessNanos));
         var atOpen = CompletableFuture.completedFuture(run.atOpen());
@@ -40,7 +41,7 @@ final class OpenLoop {
             return new Meter.Run(run.ending(), run.timeline().withoutWindow(), null, atOpen, run.atClose());
         }
         Trace trace = run.timeline().trace(0, run.settled());
-        List<Double> rates = SteadyState.rates(trace, SLICES);
+        List<Double> rates = SteadyState.rates(trace, load.firstChunkSpread(), SLICES);
         var verdict = new StoppingRule.Verdict(
                 0,
                 run.settled(),

@@ -34,9 +34,10 @@ final class Pacer {
      * How far the load has got.
      *
      * @param settled as in {@link Timeline}
+     * @param open how many requests are open
      * @param overdueNanos for how long the next request has been due
      */
-    record Progress(int settled, long elapsedNanos, long overdueNanos) {}
+    record Progress(int settled, int open, long elapsedNanos, long overdueNanos) {}
 
     /**
      * What happened.
@@ -114,7 +115,7 @@ final class Pacer {
             sendWhatIsDue();
             long nowNanos = traffic.nowNanos();
             if ((!hasMore() && flights.open() == 0)
-                    || enough.test(new Progress(settled, nowNanos - startNanos, nowNanos - dueNanos))) {
+                    || enough.test(new Progress(settled, flights.open(), nowNanos - startNanos, nowNanos - dueNanos))) {
                 return Ending.COMPLETE;
             }
             if (isHopeless()) {

@@ -37,6 +37,7 @@ final class PreciseRule implements StoppingRule {
 
     private final Goal goal;
     private final Precision precision;
+    private final FirstChunkSpread spread;
     private final int turn;
     private final double minSeconds;
     private final double maxSeconds;
@@ -48,7 +49,8 @@ final class PreciseRule implements StoppingRule {
     private double dueSeconds;
     private volatile @Nullable Estimate latest;
 
-    PreciseRule(Goal goal, Precision precision, int concurrency) {
+    PreciseRule(Goal goal, Precision precision, int concurrency, FirstChunkSpread spread) {
+        this.spread = spread;
         this.goal = goal;
         this.precision = precision;
         turn = concurrency;
@@ -79,8 +81,8 @@ final class PreciseRule implements StoppingRule {
         double seconds = requireNonNull(trace.window()).seconds();
         double turnSeconds = seconds / turns;
         int turnsInSlice = (int) Math.ceil(Math.max(tickSeconds, seconds / MAX_SLICES) / turnSeconds);
-        var series =
-                new Series(SteadyState.rates(trace, Math.max(MIN_SLICES, turns / turnsInSlice)), seconds / tickSeconds);
+        var series = new Series(
+                SteadyState.rates(trace, spread, Math.max(MIN_SLICES, turns / turnsInSlice)), seconds / tickSeconds);
         Estimate throughput = series.estimate();
         latest = throughput;
         boolean contender = goal.isContender(throughput);

@@ -27,10 +27,14 @@ interface StoppingRule {
     /** In a few words. */
     String progress(Timeline timeline);
 
-    static StoppingRule of(Goal goal, int concurrency) {
+    static StoppingRule of(Load load) {
+        Goal goal = load.goal();
         Precision precision = goal.measure().precision();
         return precision == null
-                ? new FixedRule(goal.measure().fixedRepeats(), goal.measure().totalRequests(concurrency))
-                : new PreciseRule(goal, precision, concurrency);
+                ? new FixedRule(
+                        goal.measure().fixedRepeats(),
+                        goal.measure().totalRequests(load.concurrency()),
+                        load.firstChunkSpread())
+                : new PreciseRule(goal, precision, load.concurrency(), load.firstChunkSpread());
     }
 }

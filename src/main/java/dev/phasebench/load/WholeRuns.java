@@ -46,7 +46,7 @@ public final class WholeRuns {
         var span = new Trace.Window(run.startNanos(), Math.max(run.endNanos(), run.startNanos() + 1));
         var whole = new Trace(List.of(), requests, List.of(), span);
         ServerFigures server = run.atClose().since(run.atOpen());
-        Optional<Figures> figures = figures(whole, 1, server);
+        Optional<Figures> figures = figures(whole, FirstChunkSpread.NONE, 1, server);
         Optional<Warning> overload =
                 Optional.ofNullable(pace.arrivals()).flatMap(arrivals -> Overload.in(requests, arrivals, true));
         Optional<Trace> steady = overload.isPresent() || run.ending() != Ending.COMPLETE
@@ -65,7 +65,8 @@ public final class WholeRuns {
                 steady.orElse(new Trace(List.of(), requests, List.of(), null)),
                 span,
                 figures.orElse(null),
-                steady.flatMap(part -> figures(part, slices(part, pace), ServerFigures.UNKNOWN))
+                steady.flatMap(part ->
+                                figures(part, FirstChunkSpread.COMMON, slices(part, pace), ServerFigures.UNKNOWN))
                         .orElse(null),
                 failure(run.ending(), whole, pace).orElse(null),
                 warnings,
@@ -80,13 +81,14 @@ public final class WholeRuns {
         return Math.min(requireNonNullElse(pace.requests(), Integer.MAX_VALUE), Math.round(inTime));
     }
 
-    private static Optional<Figures> figures(Trace trace, int slices, ServerFigures server) {
+    private static Optional<Figures> figures(Trace trace, FirstChunkSpread spread, int slices, ServerFigures server) {
         if (trace.samples().stream().noneMatch(RequestRecord::succeeded)) {
             return Optional.empty();
         }
-        List<Double> rates = SteadyState.rates(trace, slices);
+        List<Double> rates = SteadyState.rates(trace, spread, slices);
         return Optional.of(SteadyState.figures(
                 trace,
+                spread,
                 rates,
                 Estimate.of(rates.stream().mapToDouble(Double::doubleValue).toArray()),
                 server,

@@ -6,10 +6,12 @@ import static org.assertj.core.api.Assertions.withinPercentage;
 import dev.phasebench.openai.ServerMetrics;
 import dev.phasebench.plan.Measure;
 import dev.phasebench.plan.Plans;
+import dev.phasebench.plan.Setup;
 import dev.phasebench.plan.Workload;
 import dev.phasebench.result.Cause;
 import dev.phasebench.result.Figures;
 import dev.phasebench.result.Goal;
+import dev.phasebench.result.Point;
 import dev.phasebench.result.RequestRecord;
 import dev.phasebench.result.ServerFigures;
 import dev.phasebench.result.Trace;
@@ -23,6 +25,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class MeterTest {
     private static final Workload WORKLOAD = Workload.of(Workload.Prompts.TEXT, 2048, 200);
@@ -39,6 +43,24 @@ class MeterTest {
                 .isCloseTo(thorough.outputThroughput().mean(), withinPercentage(2));
         // The 32 first prompts together take a second. A sample that waited for them would show it.
         assertThat(brief.ttft().p99()).isLessThan(300);
+    }
+
+    /** Counted at its arrival, a whole batch of one-token replies would fall into one slice or the next by chance. */
+    @ParameterizedTest
+    @ValueSource(ints = {64, 8})
+    void batchesOfOneTokenRepliesDoNotMakeTheSlicesUneven(int slots) {
+        Setup setup = Plans.setup("max-num-batched-tokens: 16384, max-num-seqs: " + slots);
+        var point = new Point(setup, WORKLOAD.withLengths(1024, 1), 32);
+        var batches = new VirtualTraffic(VirtualGpu.of(setup.args(), VirtualGpu.quiet(), clock), point.workload());
+        Load load = Load.of(point, Goal.of(Measure.fixed(7, 43)), Duration.ofMinutes(1));
+
+        Figures figures = Meter.measure(batches, load, List.of(), progress -> true)
+                .measurement()
+                .figures();
+
+        double truth = VirtualGpu.truth(point).outputThroughput().mean();
+        assertThat(figures.repeatThroughputs())
+                .allSatisfy(rate -> assertThat(rate).isCloseTo(truth, withinPercentage(2)));
     }
 
     @Test
@@ -98,8 +120,13 @@ class MeterTest {
                 null);
         var trace = new Trace(
                 List.of(), List.of(good, good.withError("error")), List.of(), new Trace.Window(0, millis(2000)));
-        Figures figures =
-                SteadyState.figures(trace, SteadyState.rates(trace, 2), Estimate.of(4.5), ServerFigures.UNKNOWN, false);
+        Figures figures = SteadyState.figures(
+                trace,
+                FirstChunkSpread.OWN_WAIT,
+                SteadyState.rates(trace, FirstChunkSpread.OWN_WAIT, 2),
+                Estimate.of(4.5),
+                ServerFigures.UNKNOWN,
+                false);
         assertThat(figures.repeatThroughputs()).containsExactly(1.0, 8.0);
         assertThat(List.of(
                         figures.requestThroughput(),

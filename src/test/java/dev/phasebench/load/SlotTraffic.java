@@ -3,21 +3,21 @@ package dev.phasebench.load;
 import dev.phasebench.openai.ServerMetrics;
 import dev.phasebench.result.RequestRecord;
 import java.time.Duration;
+import java.util.Arrays;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.Optional;
 import java.util.PriorityQueue;
 import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.IntSupplier;
 import java.util.function.IntUnaryOperator;
 import java.util.function.Supplier;
 import java.util.stream.LongStream;
 
-/**
- * A server in virtual time that works on so many requests at once, each giving five tokens evenly over a fixed time.
- */
+/** A server in virtual time that works on so many requests at once, and gives each of them tokens at a fixed pace. */
 final class SlotTraffic implements Traffic {
-    private static final int TOKENS = 5;
+    private static final int DEFAULT_TOKENS = 5;
 
     /** By how much each wait that runs out lasts too long. */
     long overshootNanos;
@@ -25,14 +25,21 @@ final class SlotTraffic implements Traffic {
     /** Of every request; null for none. */
     String error;
 
-    private final long serviceNanos;
+    private final long tokenNanos;
+    private final IntSupplier lengths;
     private final Queue<Long> slotsFreeAt = new PriorityQueue<>();
     private final Queue<Ended> due =
             new PriorityQueue<>(Comparator.comparingLong(end -> end.record().endedNanos()));
     private long now;
 
+    /** Each reply has five tokens, and takes that long. */
     SlotTraffic(int slots, long serviceMillis) {
-        serviceNanos = serviceMillis * 1_000_000;
+        this(slots, Duration.ofMillis(serviceMillis).dividedBy(DEFAULT_TOKENS), () -> DEFAULT_TOKENS);
+    }
+
+    SlotTraffic(int slots, Duration perToken, IntSupplier lengths) {
+        tokenNanos = perToken.toNanos();
+        this.lengths = lengths;
         slotsFreeAt.addAll(Collections.nCopies(slots, 0L));
     }
 
@@ -43,6 +50,9 @@ final class SlotTraffic implements Traffic {
 
     @Override
     public Call prepare(IntUnaryOperator outputTokens) {
+        int[] chunkTokens = new int[outputTokens.applyAsInt(lengths.getAsInt())];
+        Arrays.fill(chunkTokens, 1);
+        long serviceNanos = tokenNanos * chunkTokens.length;
         return new Call() {
             private long[] chunks;
             private long sent;
@@ -51,8 +61,8 @@ final class SlotTraffic implements Traffic {
             public void send() {
                 sent = now;
                 long start = Math.max(now, slotsFreeAt.remove());
-                chunks = LongStream.rangeClosed(1, TOKENS)
-                        .map(token -> start + serviceNanos * token / TOKENS)
+                chunks = LongStream.rangeClosed(1, chunkTokens.length)
+                        .map(token -> start + tokenNanos * token)
                         .toArray();
                 slotsFreeAt.add(start + serviceNanos);
                 end(start + serviceNanos, error);
@@ -71,9 +81,7 @@ final class SlotTraffic implements Traffic {
 
             private void end(long at, String why) {
                 due.add(new Ended(
-                        this,
-                        new RequestRecord(
-                                sent, sent, at, chunks, new int[] {1, 1, 1, 1, 1}, 10, false, "length", why, null)));
+                        this, new RequestRecord(sent, sent, at, chunks, chunkTokens, 10, false, "length", why, null)));
             }
         };
     }

@@ -1,0 +1,46 @@
+package dev.phasebench.load;
+
+import dev.phasebench.result.RequestRecord;
+import dev.phasebench.stats.Sample;
+import java.util.List;
+import java.util.function.ToLongFunction;
+
+/** Over how much time before its arrival the tokens of a reply's first chunk are counted. */
+enum FirstChunkSpread {
+    /** Its own wait. This is the steadiest, but it counts a queue as work, so no request may wait for a slot. */
+    OWN_WAIT,
+
+    /**
+     * The same time for every request, however long it queued. The count is then a mean of true counts, over windows of
+     * the same length that start a little later, so it cannot exceed what the server delivered.
+     */
+    COMMON,
+
+    /** None, for a window that holds every request from start to end. No token may be moved to before it. */
+    NONE;
+
+    /** The time for each request, given the samples of its load. */
+    ToLongFunction<RequestRecord> nanos(List<RequestRecord> samples) {
+        return switch (this) {
+            case OWN_WAIT -> RequestRecord::ttftNanos;
+            case COMMON -> {
+                long nanos = typicalGapNanos(samples);
+                yield request -> nanos;
+            }
+            case NONE -> request -> 0;
+        };
+    }
+
+    /** The median gap before a last chunk, which is one step of the server. Without any gap, the median TTFT. */
+    private static long typicalGapNanos(List<RequestRecord> samples) {
+        List<RequestRecord> answered =
+                samples.stream().filter(RequestRecord::succeeded).toList();
+        return Sample.of(answered.stream()
+                        .map(RequestRecord::chunkNanos)
+                        .filter(arrivals -> arrivals.length > 1)
+                        .mapToDouble(arrivals -> arrivals[arrivals.length - 1] - arrivals[arrivals.length - 2]))
+                .or(() -> Sample.of(answered.stream().mapToDouble(RequestRecord::ttftNanos)))
+                .map(waits -> Math.round(waits.median()))
+                .orElse(0L);
+    }
+}
