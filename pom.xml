@@ -100,6 +100,18 @@
       <artifactId>jte-runtime</artifactId>
       <version>3.2.5</version>
     </dependency>
+    <!-- The report embeds its bundle, which already holds the one library that it depends on. -->
+    <dependency>
+      <groupId>org.webjars.npm</groupId>
+      <artifactId>chart.js</artifactId>
+      <version>4.5.1</version>
+      <exclusions>
+        <exclusion>
+          <groupId>*</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
     <dependency>
       <groupId>org.slf4j</groupId>
       <artifactId>slf4j-api</artifactId>
@@ -221,6 +233,14 @@
                     <exclude>META-INF/MANIFEST.MF</exclude>
                     <exclude>META-INF/INDEX.LIST</exclude>
                   </excludes>
+                </filter>
+                <filter>
+                  <artifact>org.webjars.npm:chart.js</artifact>
+                  <includes>
+                    <include>**/chart.umd.min.js</include>
+                    <include>**/LICENSE.md</include>
+                    <include>**/pom.properties</include>
+                  </includes>
                 </filter>
               </filters>
               <transformers>

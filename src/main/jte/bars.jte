@@ -1,28 +1,20 @@
 @import dev.phasebench.page.Bars
 @param Bars bars
-!{var axis = bars.axis();}
-<figure class="bars">
-  @if(!bars.title().isEmpty())
-    <figcaption>${bars.title()}</figcaption>
-  @endif
-  @for(var bar : bars.bars())
-    <span class="name">${bar.label()}</span>
-    <svg class="${bar.series().classes()}${bar.strong() ? "" : " pale"}" aria-hidden="true">
-      <rect y="15%" height="70%" rx="2" width="${axis.fromLeft(bar.value())}"></rect>
-      @if(bar.halfWidth() > 0)
-        !{var low = axis.fromLeft(bar.value() - bar.halfWidth());}
-        !{var high = axis.fromLeft(bar.value() + bar.halfWidth());}
-        <line x1="${low}" x2="${high}" y1="50%" y2="50%"></line>
-        <line x1="${low}" x2="${low}" y1="30%" y2="70%"></line>
-        <line x1="${high}" x2="${high}" y1="30%" y2="70%"></line>
-      @endif
-    </svg>
-    <span class="figure">${bar.text()}</span>
-  @endfor
-  <svg class="scale" aria-hidden="true">
-    @for(var tick : axis.ticks())
-      <text x="${axis.fromLeft(tick.value())}" y="15" text-anchor="middle">${tick.label()}</text>
+<figure>
+  <figcaption>${bars.title()}</figcaption>
+  <table class="bars">
+    @for(var bar : bars.bars())
+      <tr>
+        <th scope="row">${bar.label()}</th>
+        <td class="track ${bar.series().classes()}">
+          <div class="bar${bar.strong() ? "" : " pale"}" style="width: ${bars.width(bar.value())}"></div>
+          @if(bar.halfWidth() > 0)
+            !{double low = Math.max(0, bar.value() - bar.halfWidth());}
+            <div class="whisker" style="left: ${bars.width(low)}; width: ${bars.width(bar.value() + bar.halfWidth() - low)}"></div>
+          @endif
+        </td>
+        <td class="amount">${bar.text()}</td>
+      </tr>
     @endfor
-  </svg>
-  <p class="axis below">${axis.title()}</p>
+  </table>
 </figure>

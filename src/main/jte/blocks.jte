@@ -5,21 +5,23 @@
 @import java.util.List
 @param List<? extends Block> blocks
 @for(Block block : blocks)
-  @if(block instanceof Block.Note note)
+  @if(block instanceof Block.Finding finding)
+    <p class="finding">${finding.text()}</p>
+  @elseif(block instanceof Block.Note note)
     <p class="note">${note.text()}</p>
   @elseif(block instanceof Block.Excerpt excerpt)
     <pre tabindex="0">${excerpt.text()}</pre>
   @elseif(block instanceof Block.Rows rows)
     @template.table(rows.table())
   @elseif(block instanceof Block.Fold fold)
-    <details open="${fold.open()}"><summary>${fold.summary()}</summary>@template.blocks(fold.blocks())</details>
+    <details data-tone="${fold.tone()}" open="${fold.open()}"><summary>${fold.summary()}</summary>@template.blocks(fold.blocks())</details>
   @elseif(block instanceof Block.Row row)
     <div class="row">@template.blocks(row.blocks())</div>
   @elseif(block instanceof Block.Legend legend)
     <div class="legend">
       @for(var series : legend.series())
         <button type="button" aria-pressed="true" value="${series.number()}">
-          <svg class="${series.classes()}" aria-hidden="true"><use href="${series.marker()}" x="50%" y="50%"></use></svg>${series.name()}
+          <span class="marker ${series.classes()}"></span>${series.name()}
         </button>
       @endfor
     </div>
@@ -28,7 +30,7 @@
     <div class="menu">
       <label>${menu.label()} <select autocomplete="off">@for(var name : names)<option>${name}</option>@endfor</select></label>
       @for(var name : names)
-        <div class="panel" hidden="${!name.equals(names.get(0))}">@template.blocks(menu.panels().get(name))</div>
+        <div class="panel" hidden="${!name.equals(names.get(0))}"><h4>${name}</h4>@template.blocks(menu.panels().get(name))</div>
       @endfor
     </div>
   @elseif(block instanceof Chart chart)

@@ -1,29 +1,19 @@
+@import dev.phasebench.page.Assets
 @import dev.phasebench.page.Report
 @import dev.phasebench.report.RunText
 @param Report report
-@param String style
-@param String script
-@param String policy
+@param Assets assets
 <!doctype html>
 <html lang="en">
 <head>
   <meta charset="utf-8">
   <meta name="viewport" content="width=device-width, initial-scale=1">
-  <meta http-equiv="Content-Security-Policy" content="${policy}">
+  <meta http-equiv="Content-Security-Policy" content="${assets.policy()}">
   <link rel="icon" href="data:,">
   <title>${report.title()} · Phasebench</title>
-  <style>$unsafe{style}</style>
+  <style>$unsafe{assets.style()}</style>
 </head>
 <body>
-<svg class="markers" aria-hidden="true">
-  <defs>
-    <circle id="marker-0" r="4"></circle>
-    <path id="marker-1" d="M-3.6-3.6h7.2v7.2h-7.2z"></path>
-    <path id="marker-2" d="M0-5 4.8 3.6h-9.6z"></path>
-    <path id="marker-3" d="M0-5 5 0 0 5-5 0z"></path>
-    <path id="marker-4" d="M0 5 4.8-3.6h-9.6z"></path>
-  </defs>
-</svg>
 @if(report.simulated())
   <p class="simulated" role="note">${RunText.SIMULATED}</p>
 @endif
@@ -52,6 +42,8 @@
     </section>
   @endfor
 </main>
-<script type="module">$unsafe{script}</script>
+@for(var script : assets.scripts())
+  <script type="module">$unsafe{script}</script>
+@endfor
 </body>
 </html>

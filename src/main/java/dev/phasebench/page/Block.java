@@ -7,7 +7,8 @@ import java.util.stream.Stream;
 
 /** A part of the report. Its texts are plain, and the templates escape them. */
 public sealed interface Block
-        permits Block.Note,
+        permits Block.Finding,
+                Block.Note,
                 Block.Excerpt,
                 Block.Rows,
                 Block.Fold,
@@ -17,7 +18,10 @@ public sealed interface Block
                 Bars,
                 Chart,
                 HeatMap {
-    /** A paragraph. */
+    /** A sentence that says what the figures after it come to. */
+    record Finding(String text) implements Block {}
+
+    /** A paragraph in small print. */
     record Note(String text) implements Block {}
 
     /** Lines of a log. */
@@ -31,7 +35,14 @@ public sealed interface Block
     }
 
     /** Blocks that a click on the summary shows or hides. */
-    record Fold(String summary, boolean open, List<Block> blocks) implements Block {}
+    record Fold(String summary, Tone tone, boolean open, List<Block> blocks) implements Block {}
+
+    /** Whether a fold holds bad news, which its colour shows. */
+    enum Tone {
+        PLAIN,
+        WARNING,
+        FAILURE
+    }
 
     /** Figures side by side, as far as there is room. */
     record Row(List<? extends Block> blocks) implements Block {}

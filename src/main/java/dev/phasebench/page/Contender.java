@@ -1,5 +1,9 @@
 package dev.phasebench.page;
 
+import static java.util.stream.Collectors.groupingBy;
+import static java.util.stream.Collectors.mapping;
+import static java.util.stream.Collectors.toList;
+
 import dev.phasebench.phase.Cell;
 import dev.phasebench.phase.Choice;
 import dev.phasebench.phase.Standing;
@@ -32,6 +36,14 @@ record Contender(Series series, RunView run, Standing standing, Target target) {
                             target)));
         }));
         return byModel;
+    }
+
+    /** The limits of their SLOs, by latency column. A column has several if their runs set different ones. */
+    static Map<String, List<Double>> limitsMs(List<Contender> contenders) {
+        return contenders.stream()
+                .flatMap(contender -> contender.standing().model().loads().slo().limitsMs().entrySet().stream())
+                .distinct()
+                .collect(groupingBy(Map.Entry::getKey, LinkedHashMap::new, mapping(Map.Entry::getValue, toList())));
     }
 
     private Stream<Step> steps(Phase phase) {

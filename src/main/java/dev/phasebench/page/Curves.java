@@ -1,121 +1,143 @@
 package dev.phasebench.page;
 
-import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.groupingBy;
 
 import dev.phasebench.phase.Cell;
 import dev.phasebench.plan.Phase;
-import dev.phasebench.report.SetupText;
 import dev.phasebench.result.Units;
 import dev.phasebench.stats.Estimate;
+import dev.phasebench.stats.Summary;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 import java.util.function.Function;
 import java.util.stream.Collectors;
-import java.util.stream.DoubleStream;
 import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
 
 /** The charts of a model's curves. */
 final class Curves {
-    private Curves() {}
+    private static final String USER_SPEED = "Speed per user";
+    private static final Yardstick MEDIAN_TPOT = Yardstick.latency("median_tpot_ms");
+
+    private final List<Contender> contenders;
+    private final Map<String, List<Double>> limitsMs;
+    private final Throughput throughput;
+
+    private Curves(List<Contender> contenders) {
+        this.contenders = contenders;
+        limitsMs = Contender.limitsMs(contenders);
+        throughput = Throughput.comparing(contenders, Phase.CURVE);
+    }
 
     /**
-     * Throughput against each latency that an objective limits, or else against the one that is scored; and then
-     * against a user's speed.
+     * Throughput against each latency that an SLO limits, or else against the one that is scored; and then against a
+     * user's speed.
      */
     static Stream<Block> of(List<Contender> contenders) {
-        var limits = new LinkedHashMap<String, Double>();
-        contenders.forEach(contender ->
-                contender.standing().model().loads().slo().limitsMs().forEach(limits::putIfAbsent));
+        var curves = new Curves(contenders);
         List<Chart> charts = Stream.concat(
-                        (limits.isEmpty() ? Set.of("p99_e2el_ms") : limits.keySet())
-                                .stream()
-                                        .map(column -> againstLatency(
-                                                contenders, Yardstick.latency(column), limits.get(column))),
-                        Stream.of(againstUserSpeed(contenders)))
+                        curves.plottedColumns().map(curves::againstLatency), Stream.of(curves.againstUserSpeed()))
                 .filter(chart -> !chart.lines().isEmpty())
                 .toList();
-        return charts.isEmpty()
-                ? Stream.empty()
-                : Stream.of(
-                        new Block.Row(charts),
-                        new Block.Note("Each line is one set-up at rising concurrency, with 95% intervals. A ring marks"
-                                + " a variant's best point, and its other set-ups are faint."));
+        if (charts.isEmpty()) {
+            return Stream.empty();
+        }
+        return Stream.of(
+                new Block.Row(charts),
+                new Block.Note("Each line is one set-up at rising concurrency, with 95% intervals. A ring marks a"
+                        + " variant's best point, and its other set-ups are faint."));
     }
 
-    private static Chart againstLatency(List<Contender> contenders, Yardstick latency, @Nullable Double limitMs) {
-        List<Chart.Line> lines =
-                lines(contenders, latency::of, cell -> cell.figures().outputThroughput());
+    private Stream<String> plottedColumns() {
+        return limitsMs.isEmpty() ? Stream.of("p99_e2el_ms") : limitsMs.keySet().stream();
+    }
+
+    private Chart againstLatency(String column) {
+        Yardstick latency = Yardstick.latency(column);
+        List<Chart.Line> lines = lines(latency::of);
         return new Chart(
-                "Throughput against latency",
-                Axis.ofTime(
-                        latency.name(),
-                        DoubleStream.concat(Chart.xs(lines), DoubleStream.of(requireNonNullElse(limitMs, 0.0)))),
-                Axis.of("Output throughput (tok/s)", Chart.ys(lines)),
+                "Throughput against " + latency.name().replaceFirst("^M", "m"),
+                Chart.Scale.ofTime(latency.name(), Chart.xs(lines), limitsMs.getOrDefault(column, List.of())),
+                Chart.Scale.of(throughput.name() + " (tok/s)"),
                 lines,
-                limitMs,
                 true);
     }
 
-    private static Chart againstUserSpeed(List<Contender> contenders) {
-        List<Chart.Line> lines = lines(
-                contenders,
-                cell -> Yardstick.latency("median_tpot_ms")
-                        .of(cell)
-                        .filter(ms -> ms > 0)
-                        .map(ms -> 1000 / ms),
-                Cell::throughputPerGpu);
+    private Chart againstUserSpeed() {
         return new Chart(
-                "Throughput per GPU against speed per user",
-                Axis.of("Median decode speed per user (tok/s)", Chart.xs(lines)),
-                Axis.of("Output throughput per GPU (tok/s)", Chart.ys(lines)),
-                lines,
-                null,
+                "Throughput against speed per user",
+                Chart.Scale.of(USER_SPEED + " (tok/s)"),
+                Chart.Scale.of(throughput.name() + " (tok/s)"),
+                lines(Curves::userSpeed),
                 true);
     }
 
-    private static List<Chart.Line> lines(
-            List<Contender> contenders, Function<Cell, Optional<Double>> x, Function<Cell, Estimate> y) {
+    private static Optional<Double> userSpeed(Cell cell) {
+        return MEDIAN_TPOT.of(cell).filter(ms -> ms > 0).map(ms -> 1000 / ms);
+    }
+
+    private List<Chart.Line> lines(Function<Cell, Optional<Double>> x) {
         var lines = new ArrayList<Chart.Line>();
         for (Contender contender : contenders) {
+            Optional<Cell> best = contender.best();
             contender
                     .measured(Phase.CURVE)
                     .filter(cell -> x.apply(cell).isPresent())
                     .collect(groupingBy(Cell::setup, LinkedHashMap::new, Collectors.toList()))
                     .forEach((setup, cells) -> lines.add(new Chart.Line(
                             contender.series(),
-                            contender
-                                    .best()
-                                    .filter(best -> !best.setup().equals(setup))
-                                    .isPresent(),
+                            best.isPresent() && !best.get().setup().equals(setup),
                             cells.stream()
                                     .map(cell ->
-                                            dot(contender, cell, x.apply(cell).orElseThrow(), y.apply(cell)))
+                                            dot(contender, cell, x.apply(cell).orElseThrow(), false))
                                     .toList())));
         }
-        lines.sort(Comparator.comparing(line -> !line.faint()));
+        lines.sort(Comparator.comparing(Chart.Line::faint));
         return lines;
     }
 
-    private static Chart.Dot dot(Contender contender, Cell cell, double x, Estimate y) {
-        boolean best = contender
-                .best()
-                .filter(chosen -> chosen.point().equals(cell.point()))
-                .isPresent();
+    private Chart.Dot dot(Contender contender, Cell cell, double x, boolean onFrontier) {
+        boolean best = contender.best().map(Cell::point).equals(Optional.of(cell.point()));
+        boolean winner = best && contender.hasWon();
+        var notes = new ArrayList<String>();
+        if (best) {
+            notes.add(winner ? "winner" : "best of its variant");
+        }
+        if (onFrontier) {
+            notes.add("on the Pareto frontier");
+        }
+        Estimate y = throughput.of(cell);
+        Double halfWidth = y.halfWidth();
         return new Chart.Dot(
                 x,
                 y.mean(),
-                requireNonNullElse(y.halfWidth(), 0.0),
-                contender.label(cell) + " " + SetupText.load(cell.point()) + "\n"
-                        + Units.tokenRate(cell.figures().outputThroughput()) + ", p99 latency "
-                        + Units.millis(cell.figures().e2el().p99()) + ", p99 TTFT "
-                        + Units.millis(cell.figures().ttft().p99()),
-                best,
-                best && contender.hasWon());
+                halfWidth == null ? null : new Summary.Bounds(Math.max(0, y.mean() - halfWidth), y.mean() + halfWidth),
+                best ? Chart.Mark.RINGED : Chart.Mark.SOLID,
+                winner ? "winner" : null,
+                onFrontier,
+                figures(contender, cell, String.join(", ", notes)));
+    }
+
+    /** Every chart's figures, so that a point reads the same in each. */
+    private Map<String, String> figures(Contender contender, Cell cell, String notes) {
+        var figures = new LinkedHashMap<String, String>();
+        figures.put("Set-up", contender.label(cell));
+        figures.put("Concurrency", Integer.toString(cell.point().concurrency()));
+        if (throughput.perGpu()) {
+            figures.put("GPUs", Integer.toString(cell.setup().gpuCount()));
+        }
+        figures.put(throughput.name(), Units.tokenRate(throughput.of(cell)));
+        Stream.concat(plottedColumns(), Stream.of("p99_e2el_ms", "p99_ttft_ms"))
+                .map(Yardstick::latency)
+                .forEach(latency -> figures.put(
+                        latency.name(), latency.of(cell).map(Chart::millis).orElse("–")));
+        figures.put(
+                USER_SPEED,
+                userSpeed(cell).map(speed -> Units.number(speed) + " tok/s").orElse("–"));
+        figures.put("Notes", notes);
+        return figures;
     }
 }

@@ -3,10 +3,10 @@ package dev.phasebench.page;
 import dev.phasebench.stats.Sample;
 import dev.phasebench.store.RequestLog;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.ToDoubleFunction;
-import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
@@ -15,8 +15,9 @@ import java.util.stream.Stream;
  * changes.
  */
 final class Distributions {
+    private static final String SHARE = "Requests at least this quick";
     private static final List<Integer> PERCENTS = IntStream.rangeClosed(0, 100)
-            .filter(percent -> percent % 4 == 0 || percent > 92)
+            .filter(percent -> percent % 5 == 0 || percent == 99)
             .boxed()
             .toList();
 
@@ -39,17 +40,23 @@ final class Distributions {
                                 contender.series(),
                                 false,
                                 PERCENTS.stream()
-                                        .map(percent ->
-                                                new Chart.Dot(sample.percentile(percent), percent, 0, "", false, false))
+                                        .map(percent -> dot(contender, name, percent, sample.percentile(percent)))
                                         .toList())))
                 .toList();
         return new Chart(
                 title,
-                Axis.ofTime(name, Chart.xs(lines)),
-                Axis.of("Requests at least this quick (%)", DoubleStream.of(100)),
+                Chart.Scale.ofTime(name, Chart.xs(lines), List.of()),
+                Chart.Scale.of(SHARE + " (%)"),
                 lines,
-                null,
                 false);
+    }
+
+    private static Chart.Dot dot(Contender contender, String name, int percent, double latencyMs) {
+        var figures = new LinkedHashMap<String, String>();
+        figures.put("Variant", contender.series().name());
+        figures.put(SHARE, percent + "%");
+        figures.put(name, Chart.millis(latencyMs));
+        return new Chart.Dot(latencyMs, percent, null, Chart.Mark.SOLID, null, false, figures);
     }
 
     private Stream<RequestLog.Timed> requests(Contender contender) {

@@ -23,8 +23,22 @@ import org.jspecify.annotations.Nullable;
 public record HeatMap(String title, List<Integer> columns, Map<Integer, List<Tile>> rows) implements Block {
     private static final int SHADES = 7;
 
+    /** As many as fit across an A4 page. */
+    private static final int MAX_COLUMNS_PER_TABLE = 12;
+
     /** {@code shade} is from 1 up, or 0 where there is no figure. */
     public record Tile(String text, int shade, @Nullable String tip) {}
+
+    /** A map that is too wide is cut into tables of about the same width. */
+    public int columnsPerTable() {
+        double tables = Math.ceil((double) columns.size() / MAX_COLUMNS_PER_TABLE);
+        return (int) Math.ceil(columns.size() / tables);
+    }
+
+    /** Those of the columns, or of a row's tiles, that are in the table which starts at that column. */
+    public <T> List<T> tableFrom(int firstColumn, List<T> all) {
+        return all.stream().skip(firstColumn).limit(columnsPerTable()).toList();
+    }
 
     /** A map for each metric that has figures. */
     static Stream<Block> menu(List<Contender> contenders) {

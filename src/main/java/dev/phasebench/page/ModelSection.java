@@ -19,13 +19,12 @@ import java.util.stream.Stream;
 /** The evidence for one model's winner. */
 record ModelSection(List<Contender> contenders) {
     Section build(String model, Distributions distributions) {
-
         return new Section(model)
                 .with("Each variant at its best", Block.Rows.of(bests()))
                 .with("Curves", withLegend(Curves.of(contenders)))
                 .with(
                         "The sweep",
-                        Bars.of("", "Output throughput (tok/s)", sweep()),
+                        sweep(),
                         "Whiskers are 95% intervals. A solid bar is the set-up that was kept for its max-num-seqs.")
                 .with(
                         "The matrix",
@@ -75,10 +74,11 @@ record ModelSection(List<Contender> contenders) {
         return contender.hasWon() ? "winner" : tied ? "tied" : exclusion == null ? "" : "ruled out: " + exclusion;
     }
 
-    private List<Bars.Bar> sweep() {
-        return contenders.stream()
+    private Stream<Block> sweep() {
+        Throughput throughput = Throughput.comparing(contenders, Phase.SWEEP);
+        List<Bars.Bar> bars = contenders.stream()
                 .flatMap(contender -> contender.measured(Phase.SWEEP).map(cell -> {
-                    Estimate rate = cell.figures().outputThroughput();
+                    Estimate rate = throughput.of(cell);
                     return new Bars.Bar(
                             contender.series(),
                             contender.label(cell),
@@ -90,6 +90,7 @@ record ModelSection(List<Contender> contenders) {
                                     .anyMatch(kept -> kept.point().equals(cell.point())));
                 }))
                 .toList();
+        return Bars.of(throughput.name(), bars);
     }
 
     private Stream<Block> upkeep() {
@@ -121,8 +122,7 @@ record ModelSection(List<Contender> contenders) {
             BiFunction<Contender, Cell, Optional<Double>> figure,
             DoubleFunction<String> text) {
         return Bars.of(
-                title,
-                unit,
+                title + " (" + unit + ")",
                 contenders.stream()
                         .flatMap(contender -> contender
                                 .best()

@@ -30,8 +30,9 @@ public record Report(String title, String progress, boolean simulated, List<Advi
                         .toList(),
                 Stream.concat(
                                 Contender.of(runs).entrySet().stream()
-                                        .map(model -> new ModelSection(model.getValue())
-                                                .build(model.getKey(), distributions)),
+                                        .flatMap(model -> Stream.of(
+                                                new ModelSection(model.getValue()).build(model.getKey(), distributions),
+                                                new RateSection(model.getValue()).build(model.getKey()))),
                                 new RunSections(runs).all())
                         .filter(section -> !section.topics().isEmpty())
                         .toList());

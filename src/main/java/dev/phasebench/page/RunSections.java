@@ -8,26 +8,22 @@ import dev.phasebench.report.RunView;
 import dev.phasebench.report.Screened;
 import dev.phasebench.report.Table;
 import dev.phasebench.result.Attempt;
+import dev.phasebench.result.Check;
 import dev.phasebench.result.Examination;
 import dev.phasebench.result.Facts;
 import dev.phasebench.result.RunIdentity;
 import dev.phasebench.result.Spending;
 import dev.phasebench.result.Units;
-import dev.phasebench.store.LogExcerpt;
 import java.time.temporal.ChronoUnit;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.function.BiFunction;
 import java.util.function.Function;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /** What the report says of whole runs, which it gets by their names. */
 record RunSections(Map<String, RunView> runs) {
-    /** A broken engine fails every launch alike. */
-    private static final int MAX_EXCERPTS = 30;
-
     Stream<Section> all() {
         return Stream.of(
                 section(
@@ -41,7 +37,7 @@ record RunSections(Map<String, RunView> runs) {
                                 Block.Rows.of(Screened.table(run.state().screenings())),
                                 Screened.notes(run.state().screenings()).map(Block.Note::new))),
                 section("Checks", run -> run.state().probes().stream().map(RunSections::probe)),
-                section("Failures", RunSections::failures),
+                section("Failures", Failures::of),
                 section("Time", RunSections::time),
                 section("Machine", run -> Block.Rows.of(machine(run))));
     }
@@ -54,38 +50,23 @@ record RunSections(Map<String, RunView> runs) {
 
     private static Block probe(RunState.Probed probed) {
         Examination found = probed.examination();
+        Block.Tone tone = Block.Tone.PLAIN;
+        if (!found.failures().isEmpty()) {
+            tone = Block.Tone.FAILURE;
+        } else if (found.checks().stream().anyMatch(check -> check.status() == Check.Status.WARN)) {
+            tone = Block.Tone.WARNING;
+        }
         return new Block.Fold(
                 probed.model() + "::" + probed.variant() + " " + found.probe() + " " + found.describe(),
-                !found.failures().isEmpty(),
+                tone,
+                tone != Block.Tone.PLAIN,
                 ExaminationText.tables(found).flatMap(Block.Rows::of).toList());
-    }
-
-    private static Stream<Block> failures(RunView run) {
-        List<List<RunState.Trouble>> groups = run.state().failuresByLaunch();
-        return IntStream.range(0, groups.size()).mapToObj(number -> {
-            RunState.Trouble first = groups.get(number).get(0);
-            Stream<Block> excerpt = number < MAX_EXCERPTS
-                    ? LogExcerpt.around(run.folder(), first.log(), first.evidence()).stream()
-                            .map(Block.Excerpt::new)
-                    : Stream.empty();
-            return new Block.Fold(
-                    first.model() + "::" + first.variant() + " " + first.setup() + ": "
-                            + first.cause().label() + " ("
-                            + Units.count(groups.get(number).size(), first.phase() + " point")
-                            + (first.blocked() ? ", put off)" : ")"),
-                    number == 0,
-                    Stream.concat(
-                                    Stream.of(new Block.Note(first.failure().describe() + " Log: " + first.log())),
-                                    excerpt)
-                            .toList());
-        });
     }
 
     private static Stream<Block> time(RunView run) {
         Spending time = run.state().time();
-        int unitS = time.wallS() < 300 ? 1 : 60;
         BiFunction<String, Double, Bars.Bar> bar = (label, seconds) ->
-                new Bars.Bar(new Series(label, 0), label, seconds / unitS, 0, Units.duration(seconds), true);
+                new Bars.Bar(new Series(label, 0), label, seconds, 0, Units.duration(seconds), true);
         return time.wallS() == 0
                 ? Stream.empty()
                 : Bars.of(
@@ -93,7 +74,6 @@ record RunSections(Map<String, RunView> runs) {
                                 + (run.state().cost() == null
                                         ? ""
                                         : ", costing " + Units.money(run.state().cost())),
-                        unitS == 1 ? "Time (s)" : "Time (min)",
                         List.of(
                                 bar.apply("Measuring", time.measuringS()),
                                 bar.apply("Launching", time.launchS()),

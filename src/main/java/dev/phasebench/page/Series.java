@@ -5,11 +5,8 @@ public record Series(String name, int number) {
     private static final int COLOURS = 6;
     private static final int SHAPES = 5;
 
+    /** The style sheet gives these their colour and shape. {@code charts.js} counts in the same way. */
     public String classes() {
-        return "series colour-" + number % COLOURS;
-    }
-
-    public String marker() {
-        return "#marker-" + number % SHAPES;
+        return "colour-" + number % COLOURS + " shape-" + number % SHAPES;
     }
 }

@@ -1,16 +1,20 @@
-// The report's three controls. The page reads whole without them.
+// The report's controls, apart from those of its charts. The page reads whole without them.
 
 for (const button of document.querySelectorAll(".command button")) {
   button.addEventListener("click", () => copy(button));
 }
 
-for (const button of document.querySelectorAll(".legend button")) {
-  button.addEventListener("click", () => toggleSeries(button));
-}
-
 for (const select of document.querySelectorAll("select")) {
   select.addEventListener("change", () => showPanel(select));
 }
+
+// Paper cannot be unfolded. A chart's table repeats the chart, so it is printed only if the reader has opened it.
+addEventListener("beforeprint", () => {
+  for (const fold of document.querySelectorAll("details:not([open], .points)")) {
+    fold.toggleAttribute("open", true);
+    addEventListener("afterprint", () => fold.toggleAttribute("open", false), { once: true });
+  }
+});
 
 /** @param {Element} button */
 async function copy(button) {
@@ -24,19 +28,6 @@ async function copy(button) {
     button.textContent = document.execCommand("copy") ? "Copied" : "Selected";
   }
   setTimeout(() => button.replaceChildren("Copy"), 3000);
-}
-
-/** @param {Element} button */
-function toggleSeries(button) {
-  const shown = button.ariaPressed !== "true";
-  const number = button.getAttribute("value");
-  const section = button.closest("section") ?? document;
-  for (const twin of section.querySelectorAll(`.legend [value="${number}"]`)) {
-    twin.ariaPressed = String(shown);
-  }
-  for (const line of section.querySelectorAll(`[data-series="${number}"]`)) {
-    line.classList.toggle("off", !shown);
-  }
 }
 
 /** @param {HTMLSelectElement} select */

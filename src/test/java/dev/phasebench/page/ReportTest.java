@@ -2,11 +2,16 @@ package dev.phasebench.page;
 
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.tuple;
 import static org.awaitility.Awaitility.await;
 
 import dev.phasebench.report.Answer;
+import dev.phasebench.Tables;
+import dev.phasebench.plan.Range;
 import dev.phasebench.report.RunView;
+import dev.phasebench.report.Table;
 import dev.phasebench.result.Cause;
+import dev.phasebench.result.Check;
 import dev.phasebench.result.Json;
 import dev.phasebench.result.Units;
 import dev.phasebench.run.VirtualRun;
@@ -16,7 +21,6 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
-import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -101,24 +105,96 @@ class ReportTest {
                         .get(0);
         assertThat(chart.lines().stream().map(line -> line.series().name()))
                 .containsOnly("plan 1: base", "plan 1: mtp", "plan 2: base", "plan 2: mtp");
-        assertThat(chart.objective()).isEqualTo(500);
-        assertThat(chart.x().title()).isEqualTo("p99 TTFT (ms)");
+        assertThat(chart.x().limits()).containsExactly(new Chart.Limit(500, "SLO limit 500 ms"));
+        assertThat(chart.x().title()).startsWith("p99 TTFT");
         assertThat(report.advice()).hasSize(2);
     }
 
-    @ParameterizedTest
-    @CsvSource({
-        "0.042, 0 0.01 0.02 0.03 0.04 0.05, 84.0%",
-        "100, 0 20 40 60 80 100, 100.0%",
-        "1001, 0 500 1000 1500, 66.7%",
-        "0, 0 0.2 0.4 0.6 0.8 1, 0.0%"
-    })
-    void anAxisHasRoundTicksFromZeroToJustPastItsValues(double most, String labels, String place) {
-        Axis axis = Axis.of("", DoubleStream.of(most));
+    @Test
+    void theRateSearchShowsEachRateWithItsResultAndMarksTheChosenOne() {
+        run.invoke(
+                VirtualRun.PLAN,
+                engine -> engine.kills =
+                        point -> point.arrivals() != null && point.arrivals().perSecond() == 100,
+                "phases=[sweep, curve, rate]",
+                "slo.p99_ttft_ms=300",
+                "rate={requests_per_second: [4, 100], duration: 20s}");
+        String chosen = run.rows("phase=rate", "selected=true").get(0).get("request_rate") + " req/s";
 
-        assertThat(axis.ticks().stream().map(Axis.Tick::label).collect(joining(" ")))
-                .isEqualTo(labels);
-        assertThat(axis.fromLeft(most)).isEqualTo(place);
+        List<Block> blocks = blocks("m: rate search", "");
+
+        Table table = only(Block.Rows.class, blocks).table();
+        assertThat(table.headings())
+                .containsExactly(
+                        "Offered rate",
+                        "Achieved rate",
+                        "Output throughput",
+                        "p99 TTFT (limit 300 ms)",
+                        "Result",
+                        "Notes");
+        assertThat(table.body())
+                .hasSameSizeAs(run.rows("phase=rate"))
+                .extracting(row -> row.get(0) + " " + row.get(4) + " " + row.get(5))
+                .contains("4 req/s met ", chosen + " met chosen", "100 req/s failed server died");
+        assertThat(table.body()).extracting(row -> row.get(4)).contains("missed", "overloaded");
+        Chart chart = only(Chart.class, only(Block.Row.class, blocks).blocks());
+        assertThat(chart.y().limits()).extracting(Chart.Limit::value).containsExactly(300.0);
+        assertThat(chart.lines().get(0).dots())
+                .allMatch(dot -> dot.y() <= 300 || dot.mark() == Chart.Mark.HOLLOW)
+                .filteredOn(dot -> dot.mark() == Chart.Mark.RINGED)
+                .extracting(Chart.Dot::label)
+                .containsExactly("chosen: " + chosen);
+    }
+
+    @Test
+    void withoutAnSloTheRatesShowBothP99Latencies() {
+        run.invoke(VirtualRun.PLAN, "phases=[sweep, curve, rate]", "rate={requests_per_second: 4, duration: 10s}");
+
+        Table table = only(Block.Rows.class, blocks("m: request rates", "")).table();
+
+        assertThat(table.headings()).contains("p99 TTFT", "p99 latency");
+        assertThat(table.body().get(0)).contains("4 req/s", "kept up");
+    }
+
+    @Test
+    void aFailureNamesItsLoad() {
+        run.invoke(
+                VirtualRun.PLAN,
+                engine -> engine.kills = point -> point.arrivals() != null
+                        || Range.of(8).equals(point.workload().outputTokens()),
+                "phases=[matrix, rate]",
+                "sweep.grid={max-num-seqs: 4, max-num-batched-tokens: 2048}",
+                "rate={requests_per_second: 2.5, duration: 10s}");
+
+        assertThat(blocks("Failures", ""))
+                .extracting(block -> ((Block.Fold) block).summary())
+                .anyMatch(line -> line.endsWith("server died (matrix, concurrency 2, 64 tokens in, 8 tokens out)"))
+                .anyMatch(line -> line.endsWith("server died (rate, 2.5 req/s, 256 tokens in, 32 tokens out)"));
+    }
+
+    @Test
+    void aCheckThatWarnedIsUnfoldedAsAWarning() {
+        run.invoke(
+                VirtualRun.PLAN,
+                engine -> engine.checks =
+                        point -> point.setup().args().speculates() ? Check.Status.WARN : Check.Status.PASS,
+                "phases=[sweep, curve, verify]");
+
+        assertThat(blocks("Checks", ""))
+                .map(Block.Fold.class::cast)
+                .extracting(Block.Fold::tone, Block.Fold::open)
+                .containsExactly(tuple(Block.Tone.PLAIN, false), tuple(Block.Tone.WARNING, true));
+    }
+
+    @Test
+    void theChartLibraryIsEmbeddedWithItsLicenceOnlyWhereThereIsAChart() {
+        run.invoke(VirtualRun.PLAN, "phases=[smoke]");
+        assertThat(new Html().of(List.of(view(run)))).doesNotContain("Chart.js Contributors");
+
+        run.invoke(VirtualRun.PLAN);
+        assertThat(new Html().of(List.of(view(run))))
+                .contains("Chart.js Contributors", "Permission is hereby granted")
+                .doesNotContain("sourceMappingURL");
     }
 
     @Test
@@ -133,6 +209,21 @@ class ReportTest {
         assertThat(LogExcerpt.around(folder, "logs/own.log", "line 50.").orElseThrow())
                 .startsWith("line 41.")
                 .endsWith("line 52.");
+    }
+
+    private List<Block> blocks(String section, String topic) {
+        return Report.of(List.of(view(run)), new Distributions()).sections().stream()
+                .filter(each -> each.title().equals(section))
+                .findFirst()
+                .orElseThrow()
+                .topics()
+                .get(topic);
+    }
+
+    private static <T> T only(Class<T> kind, List<? extends Block> blocks) {
+        List<T> found = blocks.stream().filter(kind::isInstance).map(kind::cast).toList();
+        assertThat(found).hasSize(1);
+        return found.get(0);
     }
 
     private static RunView view(VirtualRun run) {

@@ -1,0 +1,206 @@
+package dev.phasebench.page;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.groupingBy;
+import static java.util.stream.Collectors.joining;
+
+import dev.phasebench.phase.Cell;
+import dev.phasebench.phase.Objective;
+import dev.phasebench.plan.Phase;
+import dev.phasebench.report.Table;
+import dev.phasebench.result.Figures;
+import dev.phasebench.result.Measurement;
+import dev.phasebench.result.Outcome;
+import dev.phasebench.result.Units;
+import dev.phasebench.result.Warning;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/** One model's open loops: each request rate that was tried, and whether it met the SLO. */
+final class RateSection {
+    private static final String ABSENT = "–";
+    private static final String SETUP = "Set-up";
+    private static final String MET = "met";
+    private static final String KEPT_UP = "kept up";
+
+    /** Those that have rates. */
+    private final List<Contender> contenders;
+
+    private final Map<String, List<Double>> limitsMs;
+    private final List<String> latencyColumns;
+
+    RateSection(List<Contender> all) {
+        contenders = all.stream()
+                .filter(contender -> tried(contender).findAny().isPresent())
+                .toList();
+        limitsMs = Contender.limitsMs(contenders);
+        latencyColumns = limitsMs.isEmpty() ? List.of("p99_ttft_ms", "p99_e2el_ms") : List.copyOf(limitsMs.keySet());
+    }
+
+    Section build(String model) {
+        var section = new Section(model + (limitsMs.isEmpty() ? ": request rates" : ": rate search"));
+        if (contenders.isEmpty()) {
+            return section;
+        }
+        var blocks = new ArrayList<Block>();
+        for (Contender contender : contenders) {
+            contender
+                    .chosen(Phase.RATE)
+                    .forEach(chosen -> blocks.add(new Block.Finding("The highest rate that met the SLO is "
+                            + offeredRate(chosen) + ", on " + contender.label(chosen) + ".")));
+        }
+        List<String> setups = contenders.stream()
+                .flatMap(contender -> tried(contender).map(contender::label))
+                .distinct()
+                .toList();
+        if (blocks.isEmpty() && setups.size() == 1) {
+            blocks.add(new Block.Finding("These rates were tried on " + setups.get(0) + "."));
+        }
+        List<Chart> charts = latencyColumns.stream()
+                .map(this::chart)
+                .filter(chart -> !chart.lines().isEmpty())
+                .toList();
+        if (!charts.isEmpty()) {
+            if (contenders.size() > 1) {
+                blocks.add(new Block.Legend(
+                        contenders.stream().map(Contender::series).toList()));
+            }
+            blocks.add(new Block.Row(charts));
+        }
+        blocks.add(new Block.Rows(table(setups.size() > 1)));
+        return section.with(
+                "",
+                blocks.stream(),
+                "Requests arrive at random at the offered rate, whatever the server does. Overloaded means that the"
+                        + " server fell behind and its queue kept growing. A hollow point "
+                        + (limitsMs.isEmpty() ? "" : "missed the SLO or ") + "was overloaded.");
+    }
+
+    private static Stream<Cell> tried(Contender contender) {
+        return contender.cells(Phase.RATE).filter(cell -> !cell.is(Outcome.State.PENDING));
+    }
+
+    private Table table(boolean namesSetups) {
+        List<Map<String, String>> rows = contenders.stream()
+                .flatMap(contender -> tried(contender).map(cell -> figures(contender, cell)))
+                .toList();
+        if (!namesSetups) {
+            rows.forEach(row -> row.remove(SETUP));
+        }
+        var table = new Table(rows.get(0).keySet().toArray(String[]::new));
+        rows.forEach(row -> table.add(row.values().toArray(String[]::new)));
+        return table;
+    }
+
+    private Chart chart(String column) {
+        Yardstick latency = Yardstick.latency(column);
+        var lines = new ArrayList<Chart.Line>();
+        for (Contender contender : contenders) {
+            contender
+                    .measured(Phase.RATE)
+                    .filter(cell -> latency.of(cell).isPresent())
+                    .collect(groupingBy(Cell::setup, LinkedHashMap::new, Collectors.toList()))
+                    .forEach((setup, cells) -> lines.add(new Chart.Line(
+                            contender.series(),
+                            false,
+                            cells.stream()
+                                    .map(cell -> dot(
+                                            contender, cell, latency.of(cell).orElseThrow()))
+                                    .toList())));
+        }
+        return new Chart(
+                latency.name() + " against the offered rate",
+                Chart.Scale.of("Offered rate (req/s)"),
+                Chart.Scale.ofTime(latency.name(), Chart.ys(lines), limitsMs.getOrDefault(column, List.of())),
+                lines,
+                true);
+    }
+
+    private Chart.Dot dot(Contender contender, Cell cell, double latencyMs) {
+        boolean chosen = isChosen(contender, cell);
+        Chart.Mark mark =
+                List.of(MET, KEPT_UP).contains(result(contender, cell)) ? Chart.Mark.SOLID : Chart.Mark.HOLLOW;
+        return new Chart.Dot(
+                requireNonNull(cell.point().arrivals()).perSecond(),
+                latencyMs,
+                null,
+                chosen ? Chart.Mark.RINGED : mark,
+                chosen ? "chosen: " + offeredRate(cell) : null,
+                false,
+                figures(contender, cell));
+    }
+
+    private Map<String, String> figures(Contender contender, Cell cell) {
+        Optional<Figures> measured = cell.outcome().figures();
+        var figures = new LinkedHashMap<String, String>();
+        figures.put(SETUP, contender.label(cell));
+        figures.put("Offered rate", offeredRate(cell));
+        figures.put(
+                "Achieved rate",
+                measured.map(known -> Units.number(known.requestThroughput()) + " req/s")
+                        .orElse(ABSENT));
+        figures.put(
+                "Output throughput",
+                measured.map(known -> Units.number(known.outputThroughput().mean()) + " tok/s")
+                        .orElse(ABSENT));
+        for (String column : latencyColumns) {
+            Yardstick latency = Yardstick.latency(column);
+            figures.put(
+                    latency.name() + limitText(column),
+                    latency.of(cell).map(Chart::millis).orElse(ABSENT));
+        }
+        figures.put("Result", result(contender, cell));
+        figures.put("Notes", notes(contender, cell));
+        return figures;
+    }
+
+    private String limitText(String column) {
+        List<Double> limits = limitsMs.get(column);
+        return limits == null ? "" : limits.stream().map(Chart::millis).collect(joining(" or ", " (limit ", ")"));
+    }
+
+    private static String result(Contender contender, Cell cell) {
+        return switch (cell.outcome().state()) {
+            case FAILED -> "failed";
+            case BLOCKED -> "put off";
+            case SKIPPED, PENDING -> "not tried";
+            case OK ->
+                cell.outcome().isOverloaded()
+                        ? "overloaded"
+                        : new Objective(contender.standing().model().loads().slo())
+                                .verdict(cell.point(), cell.outcome())
+                                .orElse(KEPT_UP);
+        };
+    }
+
+    private static String notes(Contender contender, Cell cell) {
+        var notes = new ArrayList<String>();
+        if (isChosen(contender, cell)) {
+            notes.add("chosen");
+        }
+        cell.failure().ifPresent(failure -> notes.add(failure.cause().label()));
+        if (cell.whySkipped() != null) {
+            notes.add(cell.whySkipped());
+        }
+        Measurement measurement = cell.outcome().measurement();
+        if (measurement != null) {
+            measurement.warnings().stream()
+                    .filter(warning -> warning.kind() != Warning.Kind.OVERLOADED)
+                    .forEach(warning -> notes.add(warning.toString()));
+        }
+        return String.join("; ", notes);
+    }
+
+    private static boolean isChosen(Contender contender, Cell cell) {
+        return contender.chosen(Phase.RATE).anyMatch(chosen -> chosen.point().equals(cell.point()));
+    }
+
+    private static String offeredRate(Cell cell) {
+        return Units.exact(requireNonNull(cell.point().arrivals()).perSecond()) + " req/s";
+    }
+}
