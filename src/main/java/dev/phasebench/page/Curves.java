@@ -3,22 +3,29 @@ package dev.phasebench.page;
 import static java.util.stream.Collectors.groupingBy;
 
 import dev.phasebench.phase.Cell;
+import dev.phasebench.phase.Frontier;
 import dev.phasebench.plan.Phase;
 import dev.phasebench.result.Units;
 import dev.phasebench.stats.Estimate;
 import dev.phasebench.stats.Summary;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.Comparator;
+import java.util.IdentityHashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** The charts of a model's curves. */
 final class Curves {
+    private static final String KEY = "Each line is one set-up at rising concurrency, with 95% intervals. A ring marks"
+            + " a variant's best point, and its other set-ups are faint. The grey band is the Pareto frontier: of the"
+            + " points that may be recommended, those that no other beats on both axes.";
     private static final String USER_SPEED = "Speed per user";
     private static final Yardstick MEDIAN_TPOT = Yardstick.latency("median_tpot_ms");
 
@@ -45,10 +52,7 @@ final class Curves {
         if (charts.isEmpty()) {
             return Stream.empty();
         }
-        return Stream.of(
-                new Block.Row(charts),
-                new Block.Note("Each line is one set-up at rising concurrency, with 95% intervals. A ring marks a"
-                        + " variant's best point, and its other set-ups are faint."));
+        return Stream.of(new Block.Row(charts), new Block.Note(KEY));
     }
 
     private Stream<String> plottedColumns() {
@@ -57,7 +61,7 @@ final class Curves {
 
     private Chart againstLatency(String column) {
         Yardstick latency = Yardstick.latency(column);
-        List<Chart.Line> lines = lines(latency::of);
+        List<Chart.Line> lines = lines(latency::of, latency);
         return new Chart(
                 "Throughput against " + latency.name().replaceFirst("^M", "m"),
                 Chart.Scale.ofTime(latency.name(), Chart.xs(lines), limitsMs.getOrDefault(column, List.of())),
@@ -71,15 +75,24 @@ final class Curves {
                 "Throughput against speed per user",
                 Chart.Scale.of(USER_SPEED + " (tok/s)"),
                 Chart.Scale.of(throughput.name() + " (tok/s)"),
-                lines(Curves::userSpeed),
+                lines(cell -> cell.figures().tokensPerSecondPerUser(), MEDIAN_TPOT),
                 true);
     }
 
-    private static Optional<Double> userSpeed(Cell cell) {
-        return MEDIAN_TPOT.of(cell).filter(ms -> ms > 0).map(ms -> 1000 / ms);
+    /** Among the points that may be recommended. */
+    private List<Cell> frontier(Yardstick latency) {
+        List<Cell> eligible = contenders.stream()
+                .flatMap(contender -> contender.standing().eligible().stream()
+                        .filter(cell -> cell.target().equals(contender.target())))
+                .toList();
+        return Frontier.of(eligible, latency::of);
     }
 
-    private List<Chart.Line> lines(Function<Cell, Optional<Double>> x) {
+    /** {@code latency} is the one that {@code x} shows, or is the inverse of. */
+    private List<Chart.Line> lines(Function<Cell, Optional<Double>> x, Yardstick latency) {
+        // By identity, as a cell's hash takes in all of its attempts and all of its variant's set-ups.
+        Set<Cell> frontier = Collections.newSetFromMap(new IdentityHashMap<>());
+        frontier.addAll(frontier(latency));
         var lines = new ArrayList<Chart.Line>();
         for (Contender contender : contenders) {
             Optional<Cell> best = contender.best();
@@ -92,7 +105,7 @@ final class Curves {
                             best.isPresent() && !best.get().setup().equals(setup),
                             cells.stream()
                                     .map(cell ->
-                                            dot(contender, cell, x.apply(cell).orElseThrow(), false))
+                                            dot(contender, cell, x.apply(cell).orElseThrow(), frontier.contains(cell)))
                                     .toList())));
         }
         lines.sort(Comparator.comparing(Chart.Line::faint));
@@ -136,7 +149,10 @@ final class Curves {
                         latency.name(), latency.of(cell).map(Chart::millis).orElse("–")));
         figures.put(
                 USER_SPEED,
-                userSpeed(cell).map(speed -> Units.number(speed) + " tok/s").orElse("–"));
+                cell.figures()
+                        .tokensPerSecondPerUser()
+                        .map(speed -> Units.number(speed) + " tok/s")
+                        .orElse("–"));
         figures.put("Notes", notes);
         return figures;
     }

@@ -5,7 +5,9 @@ import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.joining;
 
 import dev.phasebench.phase.Cell;
+import dev.phasebench.phase.Choice;
 import dev.phasebench.phase.Objective;
+import dev.phasebench.phase.Standing;
 import dev.phasebench.plan.Phase;
 import dev.phasebench.report.Table;
 import dev.phasebench.result.Figures;
@@ -49,9 +51,10 @@ final class RateSection {
         }
         var blocks = new ArrayList<Block>();
         for (Contender contender : contenders) {
-            contender
-                    .chosen(Phase.RATE)
-                    .forEach(chosen -> blocks.add(new Block.Finding("The highest rate that met the SLO is "
+            String test =
+                    contender.standing().model().loads().slo().hasLimits() ? "met the SLO" : "the server kept up with";
+            chosen(contender)
+                    .forEach(chosen -> blocks.add(new Block.Finding("The highest rate that " + test + " is "
                             + offeredRate(chosen) + ", on " + contender.label(chosen) + ".")));
         }
         List<String> setups = contenders.stream()
@@ -196,8 +199,18 @@ final class RateSection {
         return String.join("; ", notes);
     }
 
+    /** No rate is put forward for a set-up that failed under load, unless it won for want of a sound one. */
+    private static Stream<Cell> chosen(Contender contender) {
+        Standing standing = contender.standing();
+        Choice winner = standing.winner();
+        return contender
+                .chosen(Phase.RATE)
+                .filter(cell -> standing.loadFailuresOf(cell.setup()).isEmpty()
+                        || (winner != null && winner.chosen().setup().equals(cell.setup())));
+    }
+
     private static boolean isChosen(Contender contender, Cell cell) {
-        return contender.chosen(Phase.RATE).anyMatch(chosen -> chosen.point().equals(cell.point()));
+        return chosen(contender).anyMatch(chosen -> chosen.point().equals(cell.point()));
     }
 
     private static String offeredRate(Cell cell) {

@@ -8,7 +8,6 @@ import dev.phasebench.report.RunView;
 import dev.phasebench.report.Screened;
 import dev.phasebench.report.Table;
 import dev.phasebench.result.Attempt;
-import dev.phasebench.result.Check;
 import dev.phasebench.result.Examination;
 import dev.phasebench.result.Facts;
 import dev.phasebench.result.RunIdentity;
@@ -53,7 +52,7 @@ record RunSections(Map<String, RunView> runs) {
         Block.Tone tone = Block.Tone.PLAIN;
         if (!found.failures().isEmpty()) {
             tone = Block.Tone.FAILURE;
-        } else if (found.checks().stream().anyMatch(check -> check.status() == Check.Status.WARN)) {
+        } else if (!found.warnings().isEmpty()) {
             tone = Block.Tone.WARNING;
         }
         return new Block.Fold(

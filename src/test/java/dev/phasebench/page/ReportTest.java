@@ -5,9 +5,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.tuple;
 import static org.awaitility.Awaitility.await;
 
-import dev.phasebench.report.Answer;
-import dev.phasebench.Tables;
 import dev.phasebench.plan.Range;
+import dev.phasebench.report.Answer;
 import dev.phasebench.report.RunView;
 import dev.phasebench.report.Table;
 import dev.phasebench.result.Cause;
@@ -21,12 +20,11 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.function.BiPredicate;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.CsvSource;
 import tools.jackson.databind.JsonNode;
 
 class ReportTest {
@@ -111,11 +109,38 @@ class ReportTest {
     }
 
     @Test
+    void eachCurveChartMarksThePointsThatNoOtherBeatsOnItsOwnAxesPerGpu() {
+        run.invoke(
+                VirtualRun.PLAN.replace("base: {}", "base: {}\n      tp2: {args: {tensor-parallel-size: 2}}"),
+                "phases=[sweep, curve]",
+                "slo.p99_ttft_ms=500");
+
+        List<? extends Block> charts =
+                only(Block.Row.class, blocks("m", "Curves")).blocks();
+
+        assertFrontier((Chart) charts.get(0), (dot, other) -> other.x() <= dot.x() && other.y() > dot.y());
+        assertFrontier((Chart) charts.get(1), (dot, other) -> other.x() >= dot.x() && other.y() > dot.y());
+    }
+
+    private static void assertFrontier(Chart chart, BiPredicate<Chart.Dot, Chart.Dot> isBeatenBy) {
+        List<Chart.Dot> dots =
+                chart.lines().stream().flatMap(line -> line.dots().stream()).toList();
+        assertThat(chart.y().title()).isEqualTo("Output throughput per GPU (tok/s)");
+        assertThat(dots).extracting(Chart.Dot::frontier).contains(true, false);
+        for (Chart.Dot dot : dots) {
+            if (dots.stream().anyMatch(other -> isBeatenBy.test(dot, other))) {
+                assertThat(dot.frontier()).as("%s", dot).isFalse();
+            } else {
+                // Two set-ups may give the very same throughput, and then one of them stands for both.
+                assertThat(dots).anyMatch(other -> other.frontier() && other.y() == dot.y());
+            }
+        }
+    }
+
+    @Test
     void theRateSearchShowsEachRateWithItsResultAndMarksTheChosenOne() {
         run.invoke(
                 VirtualRun.PLAN,
-                engine -> engine.kills =
-                        point -> point.arrivals() != null && point.arrivals().perSecond() == 100,
                 "phases=[sweep, curve, rate]",
                 "slo.p99_ttft_ms=300",
                 "rate={requests_per_second: [4, 100], duration: 20s}");
@@ -135,8 +160,8 @@ class ReportTest {
         assertThat(table.body())
                 .hasSameSizeAs(run.rows("phase=rate"))
                 .extracting(row -> row.get(0) + " " + row.get(4) + " " + row.get(5))
-                .contains("4 req/s met ", chosen + " met chosen", "100 req/s failed server died");
-        assertThat(table.body()).extracting(row -> row.get(4)).contains("missed", "overloaded");
+                .contains("4 req/s met ", chosen + " met chosen", "100 req/s overloaded ");
+        assertThat(table.body()).extracting(row -> row.get(4)).contains("missed");
         Chart chart = only(Chart.class, only(Block.Row.class, blocks).blocks());
         assertThat(chart.y().limits()).extracting(Chart.Limit::value).containsExactly(300.0);
         assertThat(chart.lines().get(0).dots())
@@ -157,6 +182,19 @@ class ReportTest {
     }
 
     @Test
+    void aSearchForADemandAloneSpeaksOfNoSlo() {
+        run.invoke(
+                VirtualRun.PLAN,
+                "phases=[sweep, curve, rate]",
+                "demand.requests_per_second=40",
+                "rate={requests_per_second: [4, 100], duration: 10s}");
+
+        assertThat(only(Block.Finding.class, blocks("m: request rates", "")).text())
+                .startsWith("The highest rate that the server kept up with is "
+                        + run.rows("phase=rate", "selected=true").get(0).get("request_rate") + " req/s");
+    }
+
+    @Test
     void aFailureNamesItsLoad() {
         run.invoke(
                 VirtualRun.PLAN,
@@ -170,6 +208,11 @@ class ReportTest {
                 .extracting(block -> ((Block.Fold) block).summary())
                 .anyMatch(line -> line.endsWith("server died (matrix, concurrency 2, 64 tokens in, 8 tokens out)"))
                 .anyMatch(line -> line.endsWith("server died (rate, 2.5 req/s, 256 tokens in, 32 tokens out)"));
+        assertThat(only(Block.Rows.class, blocks("m: request rates", ""))
+                        .table()
+                        .body())
+                .isNotEmpty()
+                .allSatisfy(row -> assertThat(row).contains("2.5 req/s", "failed", "server died"));
     }
 
     @Test
@@ -184,6 +227,7 @@ class ReportTest {
                 .map(Block.Fold.class::cast)
                 .extracting(Block.Fold::tone, Block.Fold::open)
                 .containsExactly(tuple(Block.Tone.PLAIN, false), tuple(Block.Tone.WARNING, true));
+        assertThat(((Block.Fold) blocks("Checks", "").get(1)).summary()).contains("0 passed, 1 warned");
     }
 
     @Test
