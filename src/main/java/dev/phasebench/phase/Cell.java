@@ -94,19 +94,16 @@ public record Cell(
     /**
      * One of its latencies in milliseconds, with how far noise may have moved it. Only for a cell that is OK.
      *
-     * <p>A percentile's own interval takes samples to be independent, and may be absent. So a latency is taken to be no
-     * surer than the throughput, and a p99 no surer than the distance down to p90.
+     * <p>A percentile's own interval takes samples to be independent, and may be absent. So a p99's is at least the
+     * distance down to p90, and a slow spell of the server adds to it as much as to the throughput's.
      *
      * @param column one of {@link Slo#COLUMNS}
      */
     public Optional<Estimate> latency(String column) {
         Estimate throughput = figures().outputThroughput();
         return figures().latency(column).filter(latency -> latency.ms() > 0).map(latency -> {
-            double halfWidth = latency.ms() * requireNonNullElse(throughput.halfWidth(), 0.0) / throughput.mean();
             Summary.Bounds interval = latency.interval();
-            if (interval != null) {
-                halfWidth = Math.max(halfWidth, (interval.high() - interval.low()) / 2);
-            }
+            double halfWidth = interval == null ? 0 : (interval.high() - interval.low()) / 2;
             if (column.startsWith("p99")) {
                 double p90 = figures()
                         .latency(column.replace("p99", "p90"))
@@ -114,7 +111,8 @@ public record Cell(
                         .ms();
                 halfWidth = Math.max(halfWidth, latency.ms() - p90);
             }
-            return new Estimate(latency.ms(), halfWidth, null);
+            double slowSpell = latency.ms() * requireNonNullElse(throughput.halfWidth(), 0.0) / throughput.mean();
+            return new Estimate(latency.ms(), halfWidth + slowSpell, null);
         });
     }
 

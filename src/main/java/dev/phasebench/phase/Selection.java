@@ -19,7 +19,7 @@ import java.util.function.Predicate;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
-/** The rules that choose within one variant. Only cells with figures take part. docs/method.md states them. */
+/** The rules that choose within one variant. Only cells with figures take part. docs/choices.md states them. */
 final class Selection {
     /** Of two candidates, the faster often has the longer tail too, and then both score 0. */
     static final Comparator<Choice.Candidate> BY_MERIT = Comparator.comparingDouble(Choice.Candidate::score)

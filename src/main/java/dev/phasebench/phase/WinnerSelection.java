@@ -11,7 +11,7 @@ import java.util.Optional;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 
-/** Chooses among a model's variants. docs/method.md states the rules. */
+/** Chooses among a model's variants. docs/choices.md states the rules. */
 final class WinnerSelection {
     private final Map<Target, VariantCurve> curves = new LinkedHashMap<>();
     private final int variants;

@@ -10,7 +10,6 @@ import dev.phasebench.phase.Sizing;
 import dev.phasebench.phase.Standing;
 import dev.phasebench.plan.Phase;
 import dev.phasebench.plan.Setup;
-import dev.phasebench.result.Check;
 import dev.phasebench.result.Examination;
 import dev.phasebench.result.Failure;
 import dev.phasebench.result.Results;
@@ -38,7 +37,7 @@ final class AnswerWarnings {
                 .filter(cell -> cell.target().equals(winner.target()))
                 .flatMap(cell -> cell.examination().stream())
                 .filter(found -> found.verdict() != Examination.Verdict.PASS
-                        || found.checks().stream().anyMatch(check -> check.status() == Check.Status.WARN))
+                        || !found.warnings().isEmpty())
                 .forEach(found -> warnings.add(found.probe() + " " + found.describe()));
         if (!recommendation.isUnstable()) {
             passingFailure(winner, results).ifPresent(warnings::add);

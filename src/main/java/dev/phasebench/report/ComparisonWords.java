@@ -78,8 +78,11 @@ record ComparisonWords(Recommendation recommendation, CurveComparison curves) {
         Gain gain = recommendation.gain(curves).orElseThrow();
         if (gain.throughput().isClear()) {
             return "Within the SLO, " + own() + " has " + amount(gain) + " than " + rival() + interval(gain)
-                    + ", and serves " + recommendation.cell().describeLoad() + " against "
-                    + theirs.point().concurrency();
+                    + (theirs.point().concurrency()
+                                    == recommendation.cell().point().concurrency()
+                            ? ", each with " + theirs.describeLoad()
+                            : ", and serves " + recommendation.cell().describeLoad() + " against "
+                                    + theirs.point().concurrency());
         }
         String figure = own() + " has " + amount(gain) + interval(gain);
         if (recommendation.ranking().isTiedWith(curves.rival().target())) {

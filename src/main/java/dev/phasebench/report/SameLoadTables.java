@@ -59,7 +59,11 @@ public final class SameLoadTables {
         List<String> notes = curves.atEqualLatency(winner).stream()
                 .map(lead -> "At an equal p99 latency of "
                         + Units.millis(winner.p99Latency().mean()) + ", the difference in throughput is "
-                        + Units.change(lead.asChange()) + ".")
+                        + (lead.isClear()
+                                ? Units.change(lead.asChange())
+                                : Units.signedPercent(lead.asChange().share())
+                                        + ", which is within the noise of the two p99 figures")
+                        + ".")
                 .toList();
         return new Answer.Topic(
                 words.own() + " against " + words.rival() + " at the same load", table, notes, Map.of());

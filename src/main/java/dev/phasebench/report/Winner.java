@@ -2,6 +2,7 @@ package dev.phasebench.report;
 
 import static java.util.Objects.requireNonNull;
 
+import com.fasterxml.jackson.annotation.JsonProperty;
 import dev.phasebench.phase.Campaign;
 import dev.phasebench.phase.Cell;
 import dev.phasebench.phase.Gain;
@@ -79,8 +80,8 @@ public record Winner(
             String setup,
             int concurrency,
             Estimate outputThroughput,
-            @Nullable Double tokensPerSPerUser,
-            double p99E2elMs,
+            @JsonProperty("tokens_per_s_per_user") @Nullable Double tokensPerSPerUser,
+            @JsonProperty("p99_e2el_ms") double p99E2elMs,
             String command) {}
 
     /** The highest rate of arrivals that one replica serves. */

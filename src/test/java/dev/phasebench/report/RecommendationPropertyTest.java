@@ -85,7 +85,7 @@ class RecommendationPropertyTest {
         }
     }
 
-    /** The intervals are at most 3%, and the tails' noise as much again. */
+    /** Each throughput is known to 3% and each p99 to 6%. A tie among many comparisons allows three times that. */
     private static void checkTies(Standing standing) {
         for (Choice choice : standing.choices()) {
             for (Choice.Candidate tied :
@@ -99,7 +99,7 @@ class RecommendationPropertyTest {
                                 .map(PointComparison::rival);
                 same.ifPresent(cell -> {
                     assertThat(throughput(cell)).isCloseTo(throughput(choice.chosen()), withinPercentage(9));
-                    assertThat(p99(cell)).isCloseTo(p99(choice.chosen()), withinPercentage(9));
+                    assertThat(p99(cell)).isCloseTo(p99(choice.chosen()), withinPercentage(17));
                 });
             }
         }

@@ -140,6 +140,10 @@ class RecommendationTest {
         assertThat(winner(campaign).operatingPoints())
                 .extracting(Winner.Option::concurrency)
                 .containsExactly(8, 24, 64);
+        assertThat(Json.MAPPER
+                        .valueToTree(winner(campaign).operatingPoints().get(0))
+                        .propertyNames())
+                .contains("tokens_per_s_per_user", "p99_e2el_ms", "command");
         assertThat(answer.sentences().get(1)).contains("64 users and max-num-seqs 64 would give 32.0% more throughput");
         assertThat(answer.topics().get(0).commands())
                 .containsEntry("Most throughput", "vllm serve m --max-num-seqs 64")
