@@ -84,7 +84,7 @@ function draw(canvas) {
       {
         id: "annotations",
         beforeDatasetsDraw: (/** @type {Chart} */ chart) => drawLimits(chart, data),
-        afterDatasetsDraw: (/** @type {Chart} */ chart) => drawLabels(chart, lines),
+        afterDatasetsDraw: (/** @type {Chart} */ chart) => drawLabels(chart, lines, data.y.limits.length > 0),
       },
     ],
   });
@@ -230,36 +230,42 @@ function drawLimits(chart, data) {
     drawText(chart, limit.label, scales.x.getPixelForValue(limit.value) + 8, area.top - 6 + 16 * index, "bad");
   }
   for (const limit of data.y.limits) {
-    drawText(chart, limit.label, area.left, scales.y.getPixelForValue(limit.value) + 14, "bad");
+    drawText(chart, limit.label, area.left, scales.y.getPixelForValue(limit.value) - 6, "bad");
   }
 }
 
 /**
  * @param {Chart} chart
  * @param {Line[]} lines
+ * @param {boolean} below A point that meets a horizontal limit has its label below it, clear of the limit's.
  */
-function drawLabels(chart, lines) {
-  const { x, y } = chart.scales;
+function drawLabels(chart, lines, below) {
   for (const dot of lines.flatMap((line) => line.dots)) {
-    if (dot.label) {
-      drawText(chart, dot.label, x.getPixelForValue(dot.x) - 4, y.getPixelForValue(dot.y) - 14, "ink");
+    const x = chart.scales.x.getPixelForValue(dot.x);
+    const y = chart.scales.y.getPixelForValue(dot.y);
+    if (dot.label && below) {
+      drawText(chart, dot.label, x + 8, Math.min(y + 24, chart.chartArea.bottom - 4), "ink", "start");
+    } else if (dot.label) {
+      drawText(chart, dot.label, x - 4, y - 14, "ink");
     }
   }
 }
 
 /**
- * Writes a text that ends at `right`, or as near to it as keeps the text inside the chart.
+ * Writes a text that starts or ends at `x`, or as near to it as keeps the text inside the chart.
  *
  * @param {Chart} chart
  * @param {string} text
- * @param {number} right
+ * @param {number} x
  * @param {number} baseline
  * @param {string} colourName
+ * @param {"start" | "end"} anchor
  */
-function drawText({ ctx, chartArea }, text, right, baseline, colourName) {
+function drawText({ ctx, chartArea }, text, x, baseline, colourName, anchor = "end") {
   ctx.save();
   ctx.font = `600 12px ${Chart.defaults.font.family}`;
-  const left = Math.max(chartArea.left + 6, right - ctx.measureText(text).width);
+  const { width } = ctx.measureText(text);
+  const left = Math.max(chartArea.left + 6, Math.min(chartArea.right + 8 - width, anchor === "end" ? x - width : x));
   const y = Math.max(12, baseline);
   ctx.lineWidth = 3;
   ctx.lineJoin = "round";
