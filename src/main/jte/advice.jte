@@ -3,11 +3,7 @@
 !{var answer = advice.answer();}
 <article class="advice">
   <p class="subject">${advice.subject()}</p>
-  <dl class="question">
-    @for(var part : answer.question().entrySet())
-      <div><dt>${part.getKey()}</dt><dd>${part.getValue()}</dd></div>
-    @endfor
-  </dl>
+  @template.question(answer.question())
   <h2>${answer.headline()}</h2>
   <p class="answer">${String.join(" ", answer.sentences())}</p>
   @if(!answer.stats().isEmpty())

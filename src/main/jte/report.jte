@@ -22,6 +22,9 @@
   <p class="note">Phasebench · ${report.progress()}</p>
 </header>
 <main>
+  @for(var overview : report.overviews())
+    @template.overview(overview)
+  @endfor
   @for(var advice : report.advice())
     @template.advice(advice)
   @endfor

@@ -61,6 +61,7 @@ final class ReportCommand implements Runnable {
     @Option(
             names = "--demand",
             paramLabel = "RATE|KEY=VALUE",
+            split = ",",
             description = "What if the demand were so many requests a second, or concurrent_users=N? Repeat "
                     + "it for headroom=20%%.")
     private List<String> demand = new ArrayList<>();

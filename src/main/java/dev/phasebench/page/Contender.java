@@ -6,6 +6,8 @@ import static java.util.stream.Collectors.toList;
 
 import dev.phasebench.phase.Cell;
 import dev.phasebench.phase.Choice;
+import dev.phasebench.phase.PointComparison;
+import dev.phasebench.phase.Ranking;
 import dev.phasebench.phase.Standing;
 import dev.phasebench.phase.Step;
 import dev.phasebench.plan.Phase;
@@ -63,8 +65,23 @@ record Contender(Series series, RunView run, Standing standing, Target target) {
         return steps(phase).flatMap(step -> step.choices().stream()).map(Choice::chosen);
     }
 
+    /** For the winner, the point at which it is recommended. */
     Optional<Cell> best() {
-        return chosen(Phase.CURVE).findFirst();
+        return hasWon()
+                ? Optional.ofNullable(standing.winner()).map(Choice::chosen)
+                : chosen(Phase.CURVE).findFirst();
+    }
+
+    /** Its point at the load that is recommended, so that variants are set side by side like with like. */
+    Optional<Cell> atWinnersLoad() {
+        Ranking ranking = standing.ranking();
+        if (ranking == null || hasWon()) {
+            return best();
+        }
+        return ranking.against(target)
+                .flatMap(curves -> curves.atSameLoad(ranking.winner().chosen()))
+                .map(PointComparison::rival)
+                .or(this::best);
     }
 
     boolean hasWon() {

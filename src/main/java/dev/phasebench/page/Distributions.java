@@ -54,14 +54,15 @@ final class Distributions {
     private static Chart.Dot dot(Contender contender, String name, int percent, double latencyMs) {
         var figures = new LinkedHashMap<String, String>();
         figures.put("Variant", contender.series().name());
+        figures.put("Load", contender.atWinnersLoad().orElseThrow().describeLoad());
         figures.put(SHARE, percent + "%");
         figures.put(name, Chart.millis(latencyMs));
         return new Chart.Dot(latencyMs, percent, null, Chart.Mark.SOLID, null, false, figures);
     }
 
     private Stream<RequestLog.Timed> requests(Contender contender) {
-        return contender.best().stream()
-                .flatMap(best -> best.outcome().counted().stream())
+        return contender.atWinnersLoad().stream()
+                .flatMap(cell -> cell.outcome().counted().stream())
                 .flatMap(attempt ->
                         byAttempt
                                 .computeIfAbsent(

@@ -8,6 +8,7 @@ import dev.phasebench.report.RunView;
 import dev.phasebench.report.Table;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -26,6 +27,7 @@ public final class Markdown {
             text.add("> ", RunText.SIMULATED.strip());
         }
         text.add("", report.progress() + ".");
+        report.overviews().forEach(text::add);
         report.advice().forEach(text::add);
         report.sections().forEach(text::add);
         return String.join("\n\n", text.paragraphs) + "\n";
@@ -35,10 +37,21 @@ public final class Markdown {
         paragraphs.add(markup + Table.escaped(text));
     }
 
+    private void add(Overview overview) {
+        add("## ", overview.title());
+        addQuestion(overview.question());
+        overview.sentences().forEach(sentence -> add("", sentence));
+        overview.topics().forEach(this::add);
+    }
+
+    private void addQuestion(Map<String, String> question) {
+        addList(question.entrySet().stream().map(part -> part.getKey() + ": " + part.getValue()));
+    }
+
     private void add(Advice advice) {
         Answer answer = advice.answer();
         add("## ", advice.subject() + ". " + answer.headline());
-        addList(answer.question().entrySet().stream().map(part -> part.getKey() + ": " + part.getValue()));
+        addQuestion(answer.question());
         add("", String.join(" ", answer.sentences()));
         addList(Stream.concat(
                 answer.stats().stream().map(stat -> stat.name() + ": " + stat.value() + " (" + stat.note() + ")"),

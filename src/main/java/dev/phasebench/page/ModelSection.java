@@ -4,9 +4,10 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.phasebench.phase.Cell;
 import dev.phasebench.plan.Phase;
+import dev.phasebench.report.Answer;
 import dev.phasebench.report.Prices;
-import dev.phasebench.report.SetupText;
-import dev.phasebench.report.Table;
+import dev.phasebench.report.Recommendation;
+import dev.phasebench.report.SameLoadTables;
 import dev.phasebench.result.Units;
 import dev.phasebench.stats.Estimate;
 import java.util.List;
@@ -19,9 +20,9 @@ import java.util.stream.Stream;
 /** The evidence for one model's winner. */
 record ModelSection(List<Contender> contenders) {
     Section build(String model, Distributions distributions) {
-        return new Section(model)
-                .with("Each variant at its best", Block.Rows.of(bests()))
-                .with("Curves", withLegend(Curves.of(contenders)))
+        var section = new Section(model);
+        contenders.stream().filter(Contender::hasWon).forEach(winner -> addSameLoadTables(section, winner));
+        return section.with("Curves", withLegend(Curves.of(contenders)))
                 .with(
                         "The sweep",
                         sweep(),
@@ -31,8 +32,8 @@ record ModelSection(List<Contender> contenders) {
                         HeatMap.menu(contenders),
                         "Rows are concurrencies and columns are output tokens. A stronger colour is a higher"
                                 + " figure. * has a warning, and – was not measured.")
-                .with("Latency at each best point", withLegend(distributions.of(contenders)))
-                .with("Acceptance, energy and cost at each best point", upkeep());
+                .with("Latency at the recommended load", withLegend(distributions.of(contenders)))
+                .with("Acceptance, energy and cost at the recommended load", upkeep());
     }
 
     private Stream<Block> withLegend(Stream<Block> charts) {
@@ -44,34 +45,26 @@ record ModelSection(List<Contender> contenders) {
         return all.isEmpty() ? Stream.empty() : Stream.concat(Stream.of(legend), all.stream());
     }
 
-    private Table bests() {
-        var table = new Table(
-                "Variant", "Set-up", "Concurrency", "Throughput", "p99 latency", "p99 TTFT", "Median TPOT", "Outcome");
-        contenders.forEach(contender -> contender
-                .best()
-                .ifPresent(best -> table.add(
-                        contender.series().name(),
-                        SetupText.label(contender.target(), best.setup()),
-                        Integer.toString(best.point().concurrency()),
-                        Units.tokenRate(best.figures().outputThroughput()),
-                        Units.millis(best.figures().e2el().p99()),
-                        Units.millis(best.figures().ttft().p99()),
-                        Yardstick.latency("median_tpot_ms")
-                                .of(best)
-                                .map(Units::millis)
-                                .orElse("–"),
-                        outcome(contender))));
-        return table;
-    }
-
-    private static String outcome(Contender contender) {
-        boolean tied = Stream.ofNullable(contender.standing().winner())
-                .flatMap(choice -> choice.candidates().stream())
-                .anyMatch(candidate ->
-                        candidate.tied() && candidate.cell().target().equals(contender.target()));
-        String exclusion =
-                contender.standing().exclusions().get(contender.target().variant());
-        return contender.hasWon() ? "winner" : tied ? "tied" : exclusion == null ? "" : "ruled out: " + exclusion;
+    private void addSameLoadTables(Section section, Contender winner) {
+        boolean severalRuns = contenders.stream()
+                        .map(contender -> contender.run().folder())
+                        .distinct()
+                        .count()
+                > 1;
+        Recommendation recommendation = Recommendation.of(
+                        winner.run().campaign().plan(), winner.standing())
+                .orElseThrow();
+        for (Answer.Topic topic : SameLoadTables.of(recommendation)) {
+            // In several runs, a variant's name starts with its run's.
+            String title = severalRuns
+                    ? winner.series().name()
+                            + topic.title().substring(winner.target().variant().length())
+                    : topic.title();
+            section.with(
+                    title,
+                    Stream.concat(
+                            Block.Rows.of(topic.table()), topic.notes().stream().map(Block.Note::new)));
+        }
     }
 
     private Stream<Block> sweep() {
@@ -95,28 +88,28 @@ record ModelSection(List<Contender> contenders) {
 
     private Stream<Block> upkeep() {
         List<Block> figures = Stream.of(
-                        atBest(
+                        atWinnersLoad(
                                 Yardstick.ACCEPTANCE.name(),
                                 Yardstick.ACCEPTANCE.unit(),
-                                (contender, best) -> Yardstick.ACCEPTANCE.of(best),
+                                (contender, cell) -> Yardstick.ACCEPTANCE.of(cell),
                                 Units::number),
-                        atBest(
+                        atWinnersLoad(
                                 Yardstick.ENERGY.name(),
                                 Yardstick.ENERGY.unit(),
-                                (contender, best) -> Yardstick.ENERGY.of(best),
+                                (contender, cell) -> Yardstick.ENERGY.of(cell),
                                 Units::number),
-                        atBest(
+                        atWinnersLoad(
                                 "Cost",
-                                "per million output tokens, in the plan's currency",
-                                (contender, best) -> Prices.ofMillionTokens(
-                                        contender.run().campaign().plan(), best.setup(), best.figures()),
+                                "per million output tokens, if the server is never idle",
+                                (contender, cell) -> Prices.ofMillionTokens(
+                                        contender.run().campaign().plan(), cell.setup(), cell.figures()),
                                 Units::money))
                 .flatMap(Function.identity())
                 .toList();
         return figures.isEmpty() ? Stream.empty() : Stream.of(new Block.Row(figures));
     }
 
-    private Stream<Block> atBest(
+    private Stream<Block> atWinnersLoad(
             String title,
             String unit,
             BiFunction<Contender, Cell, Optional<Double>> figure,
@@ -125,11 +118,15 @@ record ModelSection(List<Contender> contenders) {
                 title + " (" + unit + ")",
                 contenders.stream()
                         .flatMap(contender -> contender
-                                .best()
-                                .flatMap(best -> figure.apply(contender, best))
+                                .atWinnersLoad()
+                                .flatMap(cell -> figure.apply(contender, cell))
                                 .map(value -> new Bars.Bar(
                                         contender.series(),
-                                        contender.series().name(),
+                                        contender.series().name() + ", "
+                                                + contender
+                                                        .atWinnersLoad()
+                                                        .orElseThrow()
+                                                        .describeLoad(),
                                         value,
                                         0,
                                         text.apply(value),

@@ -16,7 +16,13 @@ import java.util.stream.Stream;
  *
  * @param simulated whether any of it comes from the simulator
  */
-public record Report(String title, String progress, boolean simulated, List<Advice> advice, List<Section> sections) {
+public record Report(
+        String title,
+        String progress,
+        boolean simulated,
+        List<Overview> overviews,
+        List<Advice> advice,
+        List<Section> sections) {
     static Report of(List<RunView> views, Distributions distributions) {
         Map<String, RunView> runs = named(views);
         return new Report(
@@ -25,6 +31,7 @@ public record Report(String title, String progress, boolean simulated, List<Advi
                         .map(run -> RunText.totals(run.campaign(), run.state()))
                         .collect(joining("; ")),
                 views.stream().anyMatch(run -> run.state().simulated()),
+                Overview.of(runs),
                 runs.entrySet().stream()
                         .flatMap(run -> Advice.of(run.getValue(), runs.size() > 1 ? run.getKey() + ": " : ""))
                         .toList(),

@@ -28,7 +28,8 @@ record RunSections(Map<String, RunView> runs) {
                 section(
                         "Other loads",
                         run -> Stream.concat(
-                                Block.Rows.of(LoadTable.of(run.campaign()).table()),
+                                Block.Rows.of(
+                                        LoadTable.withoutRates(run.campaign()).table()),
                                 Block.Rows.of(RunText.contexts(run.campaign())))),
                 section(
                         "Screening",

@@ -135,6 +135,12 @@ public record Cell(
         return failure.showsUnstableServer() && !(wasQueued && failure.cause() == Cause.REQUESTS_FAILED);
     }
 
+    /** Whether it was measured by a release that may follow a curve with a tie-break or a replacement's curve. */
+    boolean mayBeFollowedUp() {
+        Attempt attempt = outcome.attempt();
+        return attempt != null && attempt.measure().round() != null;
+    }
+
     /** What it found, if it is a probe that has run. */
     public Optional<Examination> examination() {
         return Optional.ofNullable(outcome.measurement()).map(Measurement::examination);

@@ -54,7 +54,13 @@ final class Cells {
 
     /** {@code times} are launches, or the turns of a screened point. */
     Cell of(Phase phase, Point point, Measure measure, int times) {
-        Outcome outcome = results.outcome(point, measure, times, forgiven(phase));
+        // A tie-break must not change which set-up the sweep keeps, or it would call for another curve.
+        Outcome outcome = results.outcome(
+                point,
+                measure,
+                times,
+                forgiven(phase),
+                attempt -> phase == Phase.SWEEP && attempt.measure().round() == Measure.Round.TIE_BREAK);
         Optional<String> shortage = results.facts().gpuShortage(point.setup());
         if (outcome.state() == Outcome.State.PENDING && shortage.isPresent()) {
             return skipped(phase, point, shortage.get());

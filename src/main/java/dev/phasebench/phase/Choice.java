@@ -21,7 +21,7 @@ public record Choice(Kind kind, Cell chosen, List<Candidate> candidates, String 
         BEST,
         /** A model's best variant. */
         WINNER,
-        /** The highest rate of arrivals that meets the objective. */
+        /** The highest rate of arrivals that meets the SLO. */
         RATE,
         /** The longest context that was proven, for one entry of that phase's grid. */
         CONTEXT;

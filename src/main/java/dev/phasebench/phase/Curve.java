@@ -45,7 +45,7 @@ final class Curve {
     }
 
     /**
-     * Halves the gap between the highest level that meets the objective and the next, as far as results go. Returns at
+     * Halves the gap between the highest level that meets the SLO and the next, as far as results go. Returns at
      * most how many more points that will take, after the one that it has added as pending.
      */
     private static int search(Cells cells, Setup setup, NavigableMap<Integer, Cell> byLevel) {

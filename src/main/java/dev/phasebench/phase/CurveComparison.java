@@ -2,6 +2,7 @@ package dev.phasebench.phase;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.phasebench.plan.Slo;
 import dev.phasebench.stats.Difference;
 import java.util.ArrayList;
 import java.util.List;
@@ -16,6 +17,9 @@ import java.util.Optional;
 public record CurveComparison(VariantCurve own, VariantCurve rival, List<PointComparison> loads, int pairs) {
     /** A close winner is judged twice, before and after its tie-break, and each look may be wrong by chance. */
     static final int LOOKS = 2;
+
+    /** Equal variants seldom differ by this much at every load, so noise does not change a stored run's winner. */
+    private static final double MARGIN_TO_OVERTURN = 0.05;
 
     static CurveComparison of(VariantCurve own, VariantCurve rival, int variants) {
         int pairs = Math.max(1, variants * (variants - 1) / 2);
@@ -42,6 +46,55 @@ public record CurveComparison(VariantCurve own, VariantCurve rival, List<PointCo
         leads.add(Lead.of(isBestAheadAlone(), reversed().isBestAheadAlone()));
         return Lead.of(
                 leads.stream().anyMatch(Lead::isBetterSomewhere), leads.stream().anyMatch(Lead::isWorseSomewhere));
+    }
+
+    /**
+     * Whether it is ahead along the whole curve: clearly somewhere and behind nowhere, and faster at every load or
+     * clearly on their mean. A rival that an earlier release may have recommended does not lose on the mean alone.
+     */
+    public boolean isAheadThroughout() {
+        return lead() == Lead.AHEAD
+                && (loads.stream().allMatch(load -> load.lead() == Lead.AHEAD)
+                        || isFasterAtEveryLoad(0)
+                        || (!isRivalFromEarlierRelease()
+                                && meanThroughput().orElseThrow().isHigher()));
+    }
+
+    /** Whether a tie should go to it whatever the scores, because every figure that was measured favours it. */
+    boolean isFavouredInTie() {
+        return lead() == Lead.TIED
+                && !loads.isEmpty()
+                && isFasterAtEveryLoad(isRivalFromEarlierRelease() ? MARGIN_TO_OVERTURN : 0);
+    }
+
+    private boolean isFasterAtEveryLoad(double margin) {
+        return loads.stream().allMatch(load -> load.throughput().logRatio() > margin);
+    }
+
+    private boolean isRivalFromEarlierRelease() {
+        return loads.stream().noneMatch(load -> load.rival().mayBeFollowedUp());
+    }
+
+    /** Without the loads above both variants' best points, which under an SLO neither can be run at. */
+    public CurveComparison upToBestPoints() {
+        double highest = Math.max(
+                requireNonNull(own.best()).usersPerGpu(),
+                requireNonNull(rival.best()).usersPerGpu());
+        return new CurveComparison(
+                own,
+                rival,
+                loads.stream()
+                        .filter(load -> load.own().usersPerGpu() <= highest)
+                        .toList(),
+                pairs);
+    }
+
+    /** Whether neither their throughputs within the SLO nor their curves up to it can be told apart. */
+    public boolean isTiedWithin(Slo slo) {
+        CurveComparison usable = upToBestPoints();
+        return !withinSlo(new Objective(slo)).isClear()
+                && usable.lead() == Lead.TIED
+                && usable.loads.stream().allMatch(load -> load.isTie(slo, LOOKS * pairs * loads.size()));
     }
 
     /** The difference in throughput per GPU over all shared loads, which resolves more than any one of them. */
@@ -103,7 +156,7 @@ public record CurveComparison(VariantCurve own, VariantCurve rival, List<PointCo
         Cell theirs = requireNonNull(rival.best());
         Difference ratio = Difference.of(mine.throughputPerGpu(), theirs.throughputPerGpu())
                 .among(LOOKS * pairs);
-        if (lead() != Lead.TIED) {
+        if (upToBestPoints().lead() != Lead.TIED) {
             return ratio;
         }
         VariantCurve slower = ratio.logRatio() > 0 ? rival : own;

@@ -3,7 +3,6 @@ package dev.phasebench.phase;
 import dev.phasebench.plan.Slo;
 import dev.phasebench.stats.Difference;
 import java.util.ArrayList;
-import java.util.Comparator;
 import java.util.Locale;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
@@ -40,24 +39,17 @@ public record Gain(
                     : Optional.of(new Gain(Basis.SLO, curves.withinSlo(new Objective(slo)), winner));
         }
         Optional<PointComparison> ownLoad = curves.atSameLoad(winner);
-        // The figures that show a lead, from the nearest to the recommendation. A lead elsewhere explains the win.
         var figures = new ArrayList<Gain>();
         ownLoad.ifPresent(load -> figures.add(atSameLoad(load)));
         if (ownLoad.isEmpty() || ownLoad.get().lead() == Lead.TRADE_OFF) {
             curves.atEqualLatency(winner).ifPresent(lead -> figures.add(new Gain(Basis.EQUAL_LATENCY, lead, winner)));
         }
-        if (curves.lead() == Lead.AHEAD) {
-            curves.meanThroughput().ifPresent(mean -> figures.add(new Gain(Basis.WHOLE_CURVE, mean, null)));
-        }
-        curves.loads().stream()
-                .sorted(Comparator.comparingDouble(
-                        load -> Math.abs(Math.log(load.own().usersPerGpu() / winner.usersPerGpu()))))
-                .forEach(load -> figures.add(atSameLoad(load)));
-        if (curves.lead() == Lead.TRADE_OFF) {
+        // A lead that one load is too noisy to show may be clear on the mean of them all.
+        if (curves.isAheadThroughout() || figures.isEmpty()) {
             curves.meanThroughput().ifPresent(mean -> figures.add(new Gain(Basis.WHOLE_CURVE, mean, null)));
         }
         return figures.stream()
-                .filter(gain -> curves.lead().isBetterSomewhere() && gain.throughput.isHigher())
+                .filter(gain -> gain.throughput.isHigher())
                 .findFirst()
                 .or(() -> figures.stream().findFirst());
     }

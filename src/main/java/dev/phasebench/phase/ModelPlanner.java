@@ -1,6 +1,7 @@
 package dev.phasebench.phase;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toMap;
 
 import dev.phasebench.plan.Loads;
 import dev.phasebench.plan.Measure;
@@ -8,11 +9,15 @@ import dev.phasebench.plan.Model;
 import dev.phasebench.plan.Phase;
 import dev.phasebench.plan.Setup;
 import dev.phasebench.plan.Target;
+import dev.phasebench.result.Arrivals;
+import dev.phasebench.result.Attempt;
+import dev.phasebench.result.Cause;
 import dev.phasebench.result.Outcome;
 import dev.phasebench.result.Results;
 import java.util.ArrayList;
 import java.util.EnumMap;
 import java.util.HashSet;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
@@ -32,7 +37,10 @@ final class ModelPlanner {
     /** The points at which a server failed under load, as far as they have been found. */
     private final List<Cell> loadFailures = new ArrayList<>();
 
-    /** The set-ups of those points. None can be a best point or the winner. */
+    /** Those of candidates that are no longer the winner, which this invocation is to try again. */
+    private final List<Cell> retries = new ArrayList<>();
+
+    /** The set-ups of the load failures. None can be a best point or the winner. */
     private final Set<Setup> unstable = new HashSet<>();
 
     /** The unstable set-ups in whose place the sweep keeps another, which costs a launch and a curve. */
@@ -53,27 +61,26 @@ final class ModelPlanner {
         var planner = new ModelPlanner(model, phases, results, scope);
         Standing first = planner.standing();
         Standing standing = first;
-        while (phases.contains(Phase.CURVE) && planner.ruleOutFailuresIn(standing)) {
+        while (phases.contains(Phase.CURVE)
+                && (planner.ruleOutFailuresIn(standing) || planner.ruleOutFormerWinners(standing))) {
             standing = planner.standing();
         }
         boolean noneIsStable =
                 standing.eligible().isEmpty() && standing.unfinished().isEmpty();
-        return (noneIsStable ? first : standing).withLoadFailures(planner.loadFailures);
+        return (noneIsStable ? first : standing)
+                .withLoadFailures(planner.loadFailures)
+                .including(planner.retries);
     }
 
     /** Returns whether anything new was ruled out. */
     private boolean ruleOutFailuresIn(Standing standing) {
-        List<Cell> found = standing.cells()
-                .filter(cell -> cell.failedUnderLoad() && !unstable.contains(cell.setup()))
-                .toList();
-        loadFailures.addAll(found);
-        boolean changed = unstable.addAll(found.stream().map(Cell::setup).toList());
+        boolean changed = ruleOut(standing.cells(), standing);
         if (standing.unfinished().isEmpty() && replaced.size() < MAX_REPLACEMENTS) {
             // Only a failure that bears on the answer is worth more measuring.
             Choice winner = standing.winner();
             Stream<Cell> inTheWay = winner == null
                     ? standing.cells().filter(cell -> cell.phase() == Phase.CURVE)
-                    : Stream.of(winner.chosen());
+                    : Stream.of(winner.chosen()).filter(Cell::mayBeFollowedUp);
             Optional<Setup> next = inTheWay.map(Cell::setup)
                     .filter(setup -> unstable.contains(setup) && !replaced.contains(setup))
                     .findFirst();
@@ -81,6 +88,54 @@ final class ModelPlanner {
             changed |= next.isPresent();
         }
         return changed;
+    }
+
+    /** A set-up that failed while it was the winner stays ruled out when another has overtaken it. */
+    private boolean ruleOutFormerWinners(Standing standing) {
+        List<Cell> stored = standing.eligible().stream()
+                .collect(toMap(Cell::setup, Cell::target, (one, other) -> one, LinkedHashMap::new))
+                .entrySet()
+                .stream()
+                .filter(candidate ->
+                        results.attemptsOn(candidate.getKey()).stream().anyMatch(Attempt::isBad))
+                .flatMap(candidate -> storedFailures(candidate.getValue(), candidate.getKey()))
+                .map(failed -> cells(failed.target())
+                        .of(failed.phase(), failed.point(), failed.goal().measure()))
+                .toList();
+        stored.stream().filter(cell -> cell.is(Outcome.State.PENDING)).forEach(retries::add);
+        return ruleOut(stored.stream(), standing);
+    }
+
+    /** At the loads that the plan puts on a chosen set-up. One that the plan has dropped could never be retried. */
+    private Stream<Cell> storedFailures(Target target, Setup setup) {
+        var cells = new Cells(target, model.loads(), results, Scope.VIEW);
+        Shortlist alone = Shortlist.of(List.of(setup));
+        return phases.stream()
+                .flatMap(phase -> switch (phase) {
+                    case MATRIX -> Matrix.of(cells, alone).cells().stream();
+                    case RATE -> Rates.stored(cells, setup).cells().stream();
+                    case SINGLE, SOAK -> Probes.of(phase, cells, alone).cells().stream();
+                    default -> Stream.<Cell>empty();
+                })
+                .filter(Cell::failedUnderLoad);
+    }
+
+    private boolean ruleOut(Stream<Cell> cells, Standing standing) {
+        List<Cell> found = cells.filter(cell ->
+                        cell.failedUnderLoad() && !unstable.contains(cell.setup()) && !wasFlooded(cell, standing))
+                .toList();
+        loadFailures.addAll(found);
+        return unstable.addAll(found.stream().map(Cell::setup).toList());
+    }
+
+    /** The rate search overloads the server on purpose, and requests may then time out in its queue. */
+    private static boolean wasFlooded(Cell cell, Standing standing) {
+        Arrivals arrivals = cell.point().arrivals();
+        return arrivals != null
+                && cell.failure().orElseThrow().cause() == Cause.REQUESTS_FAILED
+                && standing.eligible().stream()
+                        .filter(point -> point.setup().equals(cell.setup()))
+                        .allMatch(point -> point.figures().requestThroughput() < arrivals.perSecond());
     }
 
     private Standing standing() {

@@ -92,13 +92,12 @@ public record Objective(Slo slo) {
     /** Says that none of the cells meets it, and how near the best came. Empty if none has figures. */
     Optional<String> nearestMiss(Stream<Cell> cells) {
         return nearest(cells)
-                .map(cell ->
-                        "none meets the objective. Nearest: " + cell.target().variant() + " at concurrency "
-                                + cell.point().concurrency() + ", with "
-                                + margins(cell).stream()
-                                        .filter(margin -> !margin.met())
-                                        .map(SloMargin::describe)
-                                        .collect(joining(" and ")));
+                .map(cell -> "none meets the SLO. Nearest: " + cell.target().variant() + " at concurrency "
+                        + cell.point().concurrency() + ", with "
+                        + margins(cell).stream()
+                                .filter(margin -> !margin.met())
+                                .map(SloMargin::describe)
+                                .collect(joining(" and ")));
     }
 
     /** The cell whose worst figure is the least over its limit. */

@@ -22,17 +22,21 @@ public record OperatingPoint(Aim aim, Cell cell) {
         }
     }
 
-    /** The two ends of the frontier, with the winner between them. Empty under an SLO, and with no winner. */
+    /** The two ends of the frontier, with the winner between them. Empty under an SLO, and with no sound winner. */
     public static List<OperatingPoint> of(Standing standing) {
         Choice winner = standing.winner();
-        if (winner == null || standing.model().loads().slo().hasLimits()) {
+        if (winner == null || standing.model().loads().slo().hasLimits() || standing.failedEverywhere()) {
             return List.of();
         }
         var cells = new ArrayList<>(List.of(winner.chosen()));
         cells.addAll(standing.eligible());
         List<Cell> frontier = Frontier.byUserSpeed(cells);
+        // Quick streaming is worth nothing to a user who has waited longer for the whole reply.
+        cells.removeIf(cell -> cell.figures().e2el().median()
+                > winner.chosen().figures().e2el().median());
         return List.of(
-                new OperatingPoint(Aim.FASTEST_PER_USER, frontier.get(0)),
+                new OperatingPoint(
+                        Aim.FASTEST_PER_USER, Frontier.byUserSpeed(cells).get(0)),
                 new OperatingPoint(Aim.BALANCED, winner.chosen()),
                 new OperatingPoint(Aim.MOST_THROUGHPUT, frontier.get(frontier.size() - 1)));
     }

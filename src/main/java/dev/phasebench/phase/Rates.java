@@ -177,7 +177,7 @@ final class Rates {
 
     private String reason(double met, @Nullable Double missed) {
         if (objective.slo().hasLimits()) {
-            return Units.exact(met) + " requests a second meet the objective"
+            return Units.exact(met) + " requests a second meet the SLO"
                     + (missed == null ? "" : ", and " + Units.exact(missed) + " do not");
         }
         return "the server keeps up with " + Units.exact(met) + " requests a second"

@@ -155,7 +155,7 @@ final class Selection {
 
     private static String highestOf(String figure, int count, String noun) {
         return count == 1
-                ? "the only " + noun + " to choose from by " + figure
+                ? "the only " + noun + " to choose from"
                 : "the highest " + figure + " of " + Units.count(count, noun);
     }
 

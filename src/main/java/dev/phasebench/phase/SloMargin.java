@@ -14,9 +14,11 @@ import java.util.Optional;
  *
  * @param key the limit's key in the plan, whose unit {@code value} and {@code limit} have
  * @param margin the distance to the limit, as a share of the limit; below zero if it is missed
+ * @param noise how far the figure may be off, as a share of it
  * @param withinNoise whether another measurement might well fall on the other side of the limit
  */
-public record SloMargin(String key, double value, double limit, double margin, boolean met, boolean withinNoise) {
+public record SloMargin(
+        String key, double value, double limit, double margin, double noise, boolean met, boolean withinNoise) {
     /** Empty if the point lacks the figure. */
     static Optional<SloMargin> of(String key, double limit, Cell cell) {
         String column = Slo.columnOf(key);
@@ -25,15 +27,23 @@ public record SloMargin(String key, double value, double limit, double margin, b
         return cell.latency(column).map(latency -> {
             double ms = latency.mean();
             double noiseMs = Math.max(requireNonNull(latency.halfWidth()), Ties.MIN_MARGIN * ms);
-            // A tail's interval is lopsided, so its ends can lie further out than half its width.
+            // A tail's interval is lopsided, so the end that faces the limit can lie further out than half its width.
             Summary.Bounds interval =
                     cell.figures().latency(column).orElseThrow().interval();
-            boolean withinNoise = Math.abs(limitMs - ms) < noiseMs
-                    || (interval != null && interval.low() < limitMs && limitMs < interval.high());
+            if (interval != null) {
+                noiseMs = Math.max(noiseMs, ms <= limitMs ? interval.high() - ms : ms - interval.low());
+            }
+            boolean withinNoise = Math.abs(limitMs - ms) < noiseMs;
             double value = isSpeed ? 1000 / ms : ms;
             double inside = isSpeed ? value - limit : limit - value;
             return new SloMargin(
-                    key, value, limit, inside / Math.max(limit, Double.MIN_NORMAL), ms <= limitMs, withinNoise);
+                    key,
+                    value,
+                    limit,
+                    inside / Math.max(limit, Double.MIN_NORMAL),
+                    noiseMs / ms,
+                    ms <= limitMs,
+                    withinNoise);
         });
     }
 

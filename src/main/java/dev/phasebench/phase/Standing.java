@@ -38,11 +38,16 @@ public record Standing(
         var curves = new ArrayList<VariantCurve>();
         var verified = new ArrayList<Cell>();
         for (Step step : steps) {
-            List<Cell> points = usablePoints(step, ruledOut);
-            if (step.left() == 0 && !points.isEmpty()) {
-                curves.add(VariantCurve.of(
-                        points,
-                        step.choices().stream().map(Choice::chosen).findFirst().orElse(null)));
+            Optional<Cell> best = step.choices().stream()
+                    .filter(choice -> choice.kind() == Choice.Kind.BEST)
+                    .map(Choice::chosen)
+                    .findFirst();
+            // A best point that awaits its tie-break is not among the measured cells.
+            List<Cell> points = Stream.concat(usablePoints(step, ruledOut).stream(), best.stream())
+                    .distinct()
+                    .toList();
+            if (best.isPresent() || (step.left() == 0 && !points.isEmpty())) {
+                curves.add(VariantCurve.of(points, best.orElse(null)));
             } else if (step.phase() == Phase.VERIFY) {
                 verified.addAll(step.cells());
             }
@@ -70,17 +75,22 @@ public record Standing(
 
     /** A point that ruled its set-up out stays among the steps, where it is reported and can be retried. */
     Standing withLoadFailures(List<Cell> failures) {
-        var all = new ArrayList<>(steps);
-        for (Cell failure : failures) {
-            Predicate<Step> isOwn =
-                    step -> step.phase() == failure.phase() && step.target().equals(failure.target());
-            if (all.stream().noneMatch(isOwn)) {
-                all.add(new Step(failure.phase(), failure.target(), List.of(), 0, List.of()));
-            }
-            all.replaceAll(step -> isOwn.test(step) ? step.including(failure) : step);
-        }
         return new Standing(model, steps, ranking, afterWinner, exclusions, ruledOut, List.copyOf(failures))
-                .withSteps(all, afterWinner);
+                .including(failures);
+    }
+
+    /** With each of these cells in the step of its phase and target. */
+    Standing including(List<Cell> cells) {
+        var all = new ArrayList<>(steps);
+        for (Cell cell : cells) {
+            Predicate<Step> isOwn =
+                    step -> step.phase() == cell.phase() && step.target().equals(cell.target());
+            if (all.stream().noneMatch(isOwn)) {
+                all.add(new Step(cell.phase(), cell.target(), List.of(), 0, List.of()));
+            }
+            all.replaceAll(step -> isOwn.test(step) ? step.including(cell) : step);
+        }
+        return withSteps(all, afterWinner);
     }
 
     public @Nullable Choice winner() {
@@ -98,6 +108,17 @@ public record Standing(
     /** The points at which this set-up failed under load. */
     public List<Cell> loadFailuresOf(Setup setup) {
         return loadFailures.stream().filter(cell -> cell.setup().equals(setup)).toList();
+    }
+
+    /** Whether there were failures under load, and they have left no set-up that can be recommended in good faith. */
+    public boolean failedEverywhere() {
+        Choice winner = winner();
+        return winner == null
+                ? !loadFailures.isEmpty()
+                        && eligible().isEmpty()
+                        && exclusions.isEmpty()
+                        && unfinished().isEmpty()
+                : !loadFailuresOf(winner.chosen().setup()).isEmpty();
     }
 
     /** The highest rate of arrivals that the winner serves, once that search has ended. */
@@ -201,6 +222,9 @@ public record Standing(
         }
         if (!unfinished().isEmpty()) {
             return "no curve has given a candidate yet";
+        }
+        if (failedEverywhere()) {
+            return "every set-up that launched failed under load";
         }
         var objective = new Objective(model.loads().slo());
         boolean onlyUnstableMeets = loadFailures.stream()

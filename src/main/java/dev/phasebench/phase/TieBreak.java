@@ -31,7 +31,7 @@ final class TieBreak {
         for (Choice.Candidate candidate : ranking.winner().candidates()) {
             ranking.against(candidate.cell().target())
                     .map(curves -> decidingCells(curves, loads.slo(), WORTH_KNOWING * precision.share()))
-                    .filter(deciding -> deciding.stream().anyMatch(TieBreak::expectsTieBreak))
+                    .filter(deciding -> deciding.stream().anyMatch(Cell::mayBeFollowedUp))
                     .filter(deciding ->
                             deciding.stream().noneMatch(cell -> cell.target().skip()))
                     .ifPresent(cells::addAll);
@@ -65,9 +65,5 @@ final class TieBreak {
 
     private static boolean isSafe(Difference lead) {
         return Math.abs(lead.logRatio()) > SAFE_LEAD * lead.halfWidth();
-    }
-
-    private static boolean expectsTieBreak(Cell cell) {
-        return requireNonNull(cell.outcome().attempt()).measure().round() != null;
     }
 }

@@ -10,6 +10,7 @@ import dev.phasebench.plan.Plan;
 import dev.phasebench.plan.Setup;
 import dev.phasebench.plan.Slo;
 import dev.phasebench.plan.Target;
+import dev.phasebench.result.Attempt;
 import dev.phasebench.result.Outcome;
 import dev.phasebench.result.Point;
 import dev.phasebench.result.Results;
@@ -75,6 +76,8 @@ public final class WhatIf {
             Optional<Cell> best = Selection.best(all, slo, allowed).map(Choice::chosen);
             requireNonNull(byKept.get(false)).stream()
                     .filter(new Objective(slo)::isMetBy)
+                    .filter(cell ->
+                            cells.results().attemptsOn(cell.setup()).stream().noneMatch(Attempt::isBad))
                     .filter(cell -> best.isEmpty()
                             || PointComparison.of(cell, best.get(), 1)
                                     .throughput()
@@ -85,7 +88,7 @@ public final class WhatIf {
                 Phase.CURVE,
                 planned.target(),
                 all,
-                0,
+                planned.left(),
                 Selection.best(all, slo, allowed).stream().toList());
     }
 

@@ -36,29 +36,47 @@ final class WinnerSelection {
 
     /** The score decides only among the variants that no other beats along the whole curve. */
     private Choice alongTheCurves() {
-        List<Choice.Candidate> unbeaten = preferring(candidates, cell -> !isBeaten(cell, candidates));
-        Cell best = leader(preferring(unbeaten, cell -> operatingPoint(cell).isPresent()));
+        List<Choice.Candidate> unbeaten = preferring(
+                candidates,
+                cell -> rivalsOf(cell).noneMatch(rival -> compare(rival, cell).isAheadThroughout()));
+        List<Choice.Candidate> usable =
+                preferring(unbeaten, cell -> operatingPoint(cell).isPresent());
+        Cell best = leader(preferring(
+                usable,
+                cell -> usable.stream()
+                        .noneMatch(rival -> compare(rival.cell(), cell).isFavouredInTie())));
         Cell chosen = operatingPoint(best).orElse(best);
         List<Choice.Candidate> marked = Selection.markTies(
                 candidates, cell -> cell.equals(best) || compare(best, cell).lead() == Lead.TIED);
-        List<Lead> leads =
-                rivalsOf(best).map(rival -> compare(best, rival).lead()).toList();
-        String reason = "a trade-off, which goes to the higher score";
-        if (leads.isEmpty()) {
-            reason = "the only variant to choose from";
-        } else if (leads.stream().allMatch(lead -> lead == Lead.AHEAD)) {
-            reason = "ahead of every other variant along the curve";
-        } else if (leads.stream().allMatch(lead -> lead == Lead.AHEAD || lead == Lead.TIED)) {
-            reason = "a tie, which goes to the higher score";
-        }
         return new Choice(
                 Choice.Kind.WINNER,
                 chosen,
                 marked.stream()
-                        .map(candidate -> candidate.cell().equals(best) ? at(chosen, candidate) : candidate)
+                        .map(candidate -> besideWinner(candidate, chosen))
                         .toList(),
-                reason,
+                reason(rivalsOf(best).map(rival -> compare(best, rival)).toList()),
                 List.of());
+    }
+
+    private static String reason(List<CurveComparison> comparisons) {
+        if (comparisons.isEmpty()) {
+            return "the only variant to choose from";
+        }
+        if (comparisons.stream().allMatch(CurveComparison::isAheadThroughout)) {
+            return "ahead of every other variant along the curve";
+        }
+        return comparisons.stream().allMatch(curves -> curves.isAheadThroughout() || curves.lead() == Lead.TIED)
+                ? "a tie, which goes to the better figures"
+                : "a trade-off, which goes to the higher score";
+    }
+
+    /** The winner is listed where it is recommended, and a variant that is tied with it at the same load. */
+    private Choice.Candidate besideWinner(Choice.Candidate candidate, Cell chosen) {
+        if (candidate.cell().target().equals(chosen.target())) {
+            return at(chosen, candidate);
+        }
+        Cell sameLoad = curveOf(candidate.cell()).byLoad().get(chosen.usersPerGpu());
+        return candidate.tied() && sameLoad != null ? at(sameLoad, candidate) : candidate;
     }
 
     /**
@@ -87,9 +105,13 @@ final class WinnerSelection {
         Cell fastest = leader(candidates);
         List<Choice.Candidate> asFast = preferring(
                 candidates, cell -> !compare(fastest, cell).withinSlo(objective).isClear());
-        Cell chosen = leader(preferring(asFast, cell -> !isBeaten(cell, asFast)));
-        List<Choice.Candidate> marked =
-                Selection.markTies(candidates, cell -> cell.equals(chosen) || isTiedWithinSlo(compare(chosen, cell)));
+        Cell chosen = leader(preferring(
+                asFast,
+                cell -> asFast.stream()
+                        .noneMatch(rival ->
+                                compare(rival.cell(), cell).upToBestPoints().isAheadThroughout())));
+        List<Choice.Candidate> marked = Selection.markTies(
+                candidates, cell -> cell.equals(chosen) || compare(chosen, cell).isTiedWithin(slo));
         String reason = "the highest throughput of the " + candidates.size() + " variants that meet the SLO";
         if (candidates.size() == 1) {
             reason = "the only variant to choose from that meets the SLO";
@@ -99,19 +121,6 @@ final class WinnerSelection {
             reason = "a tie within the SLO, which goes to the higher throughput";
         }
         return new Choice(Choice.Kind.WINNER, chosen, marked, reason, List.of());
-    }
-
-    private boolean isTiedWithinSlo(CurveComparison curves) {
-        int comparisons = CurveComparison.LOOKS
-                * curves.pairs()
-                * Math.max(1, curves.loads().size());
-        return !curves.withinSlo(new Objective(slo)).isClear()
-                && curves.lead() == Lead.TIED
-                && curves.loads().stream().allMatch(load -> load.isTie(slo, comparisons));
-    }
-
-    private boolean isBeaten(Cell best, List<Choice.Candidate> rivals) {
-        return rivals.stream().anyMatch(rival -> compare(best, rival.cell()).lead() == Lead.BEHIND);
     }
 
     private Stream<Cell> rivalsOf(Cell best) {

@@ -12,8 +12,8 @@ import org.jspecify.annotations.Nullable;
  * When a point has been measured for long enough: at a precision, after a duration, or else after fixed repeats.
  *
  * @param requests for each repeat; absent to let the concurrency decide
- * @param round present if a tie-break may measure the point again. Attempts from before tie-breaks existed lack it, so
- *     that their runs stay finished
+ * @param round present for a point of a curve. Attempts from before tie-breaks existed lack it, which keeps their
+ *     runs from wanting more curve points
  */
 public record Measure(
         @Nullable Integer repeats,
@@ -99,10 +99,10 @@ public record Measure(
         return scaled(2, 0, null);
     }
 
-    /** A rule of fixed repeats stays as it is. */
+    /** A rule of fixed repeats has no interval to scale. */
     private Measure scaled(double factor, int minRequests, @Nullable Round newRound) {
         if (precision == null) {
-            return this;
+            return new Measure(repeats, requests, null, duration, newRound);
         }
         var scaled = new Precision(factor * precision.share(), precision.minTime(), precision.maxTime(), minRequests);
         return new Measure(null, null, scaled, null, newRound);

@@ -54,7 +54,7 @@ public record Answer(
             Standing standing = campaign.standing(none.model());
             answers.add(new Answer(
                     none.model(),
-                    Question.of(standing.model(), state.facts()),
+                    Question.of(standing.model(), campaign),
                     "No winner",
                     List.of(none.model() + " has no winner: " + none.reason() + "."),
                     List.of(),
@@ -73,7 +73,7 @@ public record Answer(
         String headline = (winner.provisional() ? "Best so far: " : "Deploy ") + winner.variant();
         return new Answer(
                 winner.model(),
-                Question.of(standing.model(), campaign.results().facts()),
+                Question.of(standing.model(), campaign),
                 winner.failedUnderLoad() ? "Every set-up failed under load" : headline,
                 winner.answer(),
                 stats(recommendation, winner),
@@ -173,6 +173,7 @@ public record Answer(
     /** What the intervals of these winners rest on. */
     public static Optional<String> aboutIntervals(List<Winner> winners) {
         return winners.stream()
+                .filter(winner -> winner.figures().outputThroughput().halfWidth() != null)
                 .map(Winner::launches)
                 .min(Integer::compare)
                 .map(launches -> launches == 1

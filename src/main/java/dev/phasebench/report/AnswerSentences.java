@@ -3,6 +3,7 @@ package dev.phasebench.report;
 import dev.phasebench.phase.Cell;
 import dev.phasebench.phase.OperatingPoint;
 import dev.phasebench.phase.Sizing;
+import dev.phasebench.phase.Standing;
 import dev.phasebench.plan.Demand;
 import dev.phasebench.plan.Phase;
 import dev.phasebench.result.Figures;
@@ -33,17 +34,32 @@ final class AnswerSentences {
     }
 
     /** What must be said before anything else. */
-    static Optional<String> alert(Recommendation recommendation) {
-        return recommendation.standing().loadFailuresOf(recommendation.cell().setup()).stream()
+    private static Optional<String> alert(Recommendation recommendation) {
+        Standing standing = recommendation.standing();
+        long failed =
+                standing.loadFailures().stream().map(Cell::setup).distinct().count();
+        long planned = standing.model().targets().stream()
+                .flatMap(target -> target.setups().stream())
+                .distinct()
+                .count();
+        return standing.loadFailuresOf(recommendation.cell().setup()).stream()
                 .findFirst()
-                .map(failed ->
-                        "No set-up of " + failed.target().model() + " is safe to deploy: each candidate failed under"
-                                + " load. The best of them, " + failure(failed) + ".");
+                .map(cell -> "No set-up of " + cell.target().model()
+                        + " is safe to deploy: every candidate failed under load"
+                        + (failed < planned
+                                ? " (" + failed + " of the plan's " + planned
+                                        + " set-ups; the rest were not tested as far)"
+                                : "")
+                        + ". The best, " + SetupText.withVariant(cell) + "," + whereItFailed(cell) + ".");
     }
 
-    /** Such as {@code mtp (seqs=64), failed at 48 users: server died}. */
+    /** Such as {@code mtp (seqs=64) failed at 48 users: server died}. */
     static String failure(Cell failed) {
-        return SetupText.withVariant(failed) + ", failed at " + failed.describeLoad() + ": "
+        return SetupText.withVariant(failed) + whereItFailed(failed);
+    }
+
+    private static String whereItFailed(Cell failed) {
+        return " failed at " + failed.describeLoad() + ": "
                 + failed.failure().orElseThrow().cause().label();
     }
 
@@ -53,7 +69,7 @@ final class AnswerSentences {
                 recommendation.variant() + " with max-num-seqs " + cell.setup().maxNumSeqs();
         String opening = "Deploy " + subject + ": ";
         if (recommendation.isUnstable()) {
-            opening = "Where " + subject + " did not fail, ";
+            opening = "At a load that it survived, " + subject + " measured as follows: ";
         } else if (recommendation.standing().isProvisional()) {
             opening = "The best so far is " + subject + ": ";
         }
@@ -84,7 +100,9 @@ final class AnswerSentences {
         return Optional.of("A demand of " + Question.demand(demand) + " needs "
                 + Units.count(fleet.replicas(), "replica")
                 + " (" + Units.count(fleet.gpus(), "GPU") + ")"
-                + (demand.concurrentUsers() == null ? ", as one serves " + perReplica(fleet) : "")
+                + (demand.concurrentUsers() == null
+                        ? ", as one serves " + perReplica(fleet) + saturation(recommendation)
+                        : "")
                 + Prices.ofHour(recommendation.plan(), fleet)
                         .map(price -> "; that costs " + Units.money(price) + " an hour, or "
                                 + Units.money(Prices.ofMillionTokens(recommendation.plan(), fleet)
@@ -92,6 +110,19 @@ final class AnswerSentences {
                                 + " per million output tokens")
                         .orElse("")
                 + ".");
+    }
+
+    /** With no SLO, that rate is all that the server can take, and slower than the point that is recommended. */
+    private static String saturation(Recommendation recommendation) {
+        return recommendation.slo().hasLimits()
+                ? ""
+                : " when it is saturated, at a p99 latency of about "
+                        + Units.millis(recommendation
+                                .rate()
+                                .orElseThrow()
+                                .figures()
+                                .e2el()
+                                .p99()) + " (add an slo to size for a latency)";
     }
 
     /** A rate to three digits, as the rate search has them. */

@@ -20,10 +20,7 @@ public final class AnswerText {
     /** What must be said first, then a row for each winner, and then each model's answer. */
     static List<List<String>> paragraphs(Campaign campaign, RunState state, boolean withModelsThatHaveNoWinner) {
         var paragraphs = new ArrayList<List<String>>();
-        paragraphs.add(state.winners().stream()
-                .filter(Winner::failedUnderLoad)
-                .map(winner -> "WARNING: " + winner.answer().get(0))
-                .toList());
+        paragraphs.add(alerts(state));
         paragraphs.add(winners(state).lines());
         for (Answer answer : Answer.of(campaign, state)) {
             Standing standing = campaign.standing(answer.model());
@@ -41,12 +38,27 @@ public final class AnswerText {
             } else if (withModelsThatHaveNoWinner) {
                 paragraphs.add(Stream.concat(answer.sentences().stream(), kept(standing))
                         .toList());
+                paragraphs.add(warnings(answer));
                 answer.topics().forEach(topic -> paragraphs.add(indented(lines(topic, answer))));
             }
         }
         ModelsTable.of(campaign, state).ifPresent(topic -> paragraphs.add(lines(topic, Map.of())));
         paragraphs.add(Answer.aboutIntervals(state.winners()).stream().toList());
         return paragraphs;
+    }
+
+    /** A line for each model none of whose set-ups is safe to deploy. */
+    public static List<String> alerts(RunState state) {
+        return Stream.concat(
+                        state.winners().stream()
+                                .filter(Winner::failedUnderLoad)
+                                .map(winner -> winner.answer().get(0)),
+                        state.withoutWinner().stream()
+                                .filter(RunState.NoWinner::failedUnderLoad)
+                                .map(none ->
+                                        "No set-up of " + none.model() + " is safe to deploy: " + none.reason() + "."))
+                .map("WARNING: "::concat)
+                .toList();
     }
 
     private static Table winners(RunState state) {
@@ -68,18 +80,15 @@ public final class AnswerText {
     private static List<List<String>> withWinner(Answer answer, Winner winner) {
         var question = new ArrayList<>(List.of(winner.model() + "::" + winner.variant()));
         answer.question().forEach((name, text) -> question.add(INDENT + name + ": " + text));
-        var advice = new ArrayList<>(answer.sentences());
+        // The first sentence of a winner that failed under load heads the whole text.
+        var advice = new ArrayList<>(answer.sentences()
+                .subList(winner.failedUnderLoad() ? 1 : 0, answer.sentences().size()));
         advice.addAll(answer.notes());
         if (winner.fleet() == null) {
             Answer.cost(winner).ifPresent(cost -> advice.add("Cost: " + cost.value() + " " + cost.note() + "."));
         }
-        var paragraphs = new ArrayList<List<String>>(List.of(
-                question,
-                indented(advice),
-                indented(List.of(winner.command())),
-                indented(answer.warnings().stream()
-                        .map(warning -> "warning: " + warning)
-                        .toList())));
+        var paragraphs = new ArrayList<List<String>>(
+                List.of(question, indented(advice), indented(List.of(winner.command())), warnings(answer)));
         answer.topics().forEach(topic -> paragraphs.add(indented(lines(topic, answer))));
         return paragraphs;
     }
@@ -96,6 +105,10 @@ public final class AnswerText {
         commands.forEach((name, command) -> lines.add(INDENT + name + ": " + command));
         lines.addAll(indented(topic.notes()));
         return lines;
+    }
+
+    private static List<String> warnings(Answer answer) {
+        return indented(answer.warnings().stream().map("warning: "::concat).toList());
     }
 
     private static Stream<String> kept(Standing standing) {

@@ -81,8 +81,9 @@ final class AnswerWarnings {
         standing.exclusions().forEach((variant, why) -> warnings.add(variant + " could not win, as " + why));
         var told = new HashSet<Setup>();
         for (Cell failed : standing.loadFailures()) {
-            if (standing.ruledOut().contains(failed.setup()) && told.add(failed.setup())) {
-                warnings.add("not recommended: " + AnswerSentences.failure(failed));
+            if (told.add(failed.setup())) {
+                warnings.add((standing.ruledOut().contains(failed.setup()) ? "not recommended: " : "")
+                        + AnswerSentences.failure(failed));
             }
         }
         standing.cells()

@@ -17,6 +17,8 @@ import java.util.stream.Stream;
 
 /** Says how the winner stands against one other variant. */
 record ComparisonWords(Recommendation recommendation, CurveComparison curves) {
+    private static final double WIDE_INTERVAL = 0.1;
+
     String own() {
         return recommendation.variant();
     }
@@ -33,25 +35,40 @@ record ComparisonWords(Recommendation recommendation, CurveComparison curves) {
     }
 
     private String alongTheCurve() {
-        Optional<String> figure = recommendation.gain(curves).map(this::figure);
-        String with = figure.map(text -> ", with " + text).orElse("");
-        String has = figure.map(text -> ": " + own() + " has " + text).orElse("");
-        return switch (curves.lead()) {
-            case AHEAD -> own() + " is ahead of " + rival() + extent(Lead.AHEAD) + with + latencyLead();
-            case BEHIND -> own() + " is behind " + rival() + extent(Lead.BEHIND) + with;
-            case TIED -> own() + " and " + rival() + " cannot be told apart" + has;
-            case TRADE_OFF ->
-                "Neither " + own() + " nor " + rival() + " is better throughout (" + crossing() + ")" + has;
-        };
+        Optional<Gain> gain = recommendation.gain(curves);
+        String with = gain.map(known -> ", with " + figure(known)).orElse("");
+        if (curves.isAheadThroughout()) {
+            return own() + " is ahead of " + rival() + extent(Lead.AHEAD) + with + latencyLead();
+        }
+        if (curves.reversed().isAheadThroughout()) {
+            return own() + " is behind " + rival() + extent(Lead.BEHIND) + with;
+        }
+        if (curves.lead() == Lead.TIED) {
+            return own() + " and " + rival() + " cannot be told apart"
+                    + gain.map(known -> tooNoisy(known) + ": " + own() + " has " + figure(known))
+                            .orElse("");
+        }
+        return "Neither " + own() + " nor " + rival() + " is clearly better at every load (" + crossing() + ")"
+                + gain.map(known -> ". As recommended, " + own() + " has " + figure(known)
+                                + (known.throughput().isClear() ? "" : ", which is within the noise"))
+                        .orElse("");
+    }
+
+    /** With so wide an interval, a tie does not mean that the two are about equal. */
+    private static String tooNoisy(Gain gain) {
+        return gain.throughput().halfWidth() > WIDE_INTERVAL ? " without measuring for longer" : "";
     }
 
     private String extent(Lead lead) {
         if (curves.loads().size() < 2) {
             return "";
         }
-        return curves.loads().stream().allMatch(load -> load.lead() == lead)
-                ? " at every load"
-                : " over the curve as a whole";
+        if (curves.loads().stream().anyMatch(load -> load.lead() != lead)) {
+            return " over the curve as a whole";
+        }
+        return curves.loads().size() < curves.rival().byLoad().size()
+                ? " at every load that both have"
+                : " at every load";
     }
 
     /** Where throughput shows no lead, latency is what made one. */
@@ -85,11 +102,16 @@ record ComparisonWords(Recommendation recommendation, CurveComparison curves) {
                                     + theirs.point().concurrency());
         }
         String figure = own() + " has " + amount(gain) + interval(gain);
-        if (recommendation.ranking().isTiedWith(curves.rival().target())) {
-            return "Within the SLO, " + own() + " and " + rival() + " cannot be told apart: " + figure;
+        if (curves.isTiedWithin(recommendation.slo())) {
+            return "Within the SLO, " + own() + " and " + rival() + " cannot be told apart" + tooNoisy(gain) + ": "
+                    + figure;
         }
+        CurveComparison usable = curves.upToBestPoints();
         return "Within the SLO, the throughputs of " + own() + " and " + rival() + " cannot be told apart: " + figure
-                + ". At the same load, " + (curves.lead() == Lead.TIED ? "their latencies differ" : crossing());
+                + ". At the same load, "
+                + (usable.lead() == Lead.TIED
+                        ? "their latencies differ"
+                        : new ComparisonWords(recommendation, usable).crossing());
     }
 
     /** Such as {@code 15.0% more throughput at 8 users (95% interval +5.8% to +25.1%)}. */
@@ -114,7 +136,7 @@ record ComparisonWords(Recommendation recommendation, CurveComparison curves) {
             case SAME_LOAD -> "at " + users(requireNonNull(gain.at()));
             case WHOLE_CURVE -> "on average " + span(0, curves.loads().size() - 1);
             case EQUAL_LATENCY ->
-                "at an equal p99 latency of "
+                "within a p99 latency of "
                         + Units.millis(requireNonNull(gain.at()).p99Latency().mean());
             case SLO -> "within the SLO";
         };
@@ -143,8 +165,9 @@ record ComparisonWords(Recommendation recommendation, CurveComparison curves) {
     private Optional<String> leadOutsideTheLoads(CurveComparison side) {
         String name = side.own().target().variant();
         if (side.isBestAheadAlone()) {
-            return Optional.of(name + " is ahead at "
-                    + users(requireNonNull(side.own().best())) + ", which only it was measured at");
+            return Optional.of(
+                    name + " is ahead at " + users(requireNonNull(side.own().best())) + ", where "
+                            + side.rival().target().variant() + " has no usable point");
         }
         boolean leadsOnAverage =
                 side.meanThroughput().filter(Difference::isHigher).isPresent()

@@ -14,8 +14,10 @@ import dev.phasebench.result.Measurement;
 import dev.phasebench.result.Outcome;
 import dev.phasebench.result.Units;
 import dev.phasebench.result.Warning;
+import java.util.EnumSet;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.Function;
 import java.util.stream.Stream;
 
@@ -81,11 +83,20 @@ public final class LoadTable {
 
     /** The points of the rate and offline phases, and what {@code bench load} has stored. */
     public static LoadTable of(Campaign campaign) {
+        return of(campaign, EnumSet.of(Phase.RATE, Phase.OFFLINE));
+    }
+
+    /** For the report, in which the rates have a section of their own. */
+    public static LoadTable withoutRates(Campaign campaign) {
+        return of(campaign, EnumSet.of(Phase.OFFLINE));
+    }
+
+    private static LoadTable of(Campaign campaign, Set<Phase> phases) {
         var loads = new LoadTable();
         for (Standing standing : campaign.standings()) {
             var objective = new Objective(standing.model().loads().slo());
             standing.cells()
-                    .filter(cell -> cell.phase() == Phase.RATE || cell.phase() == Phase.OFFLINE)
+                    .filter(cell -> phases.contains(cell.phase()))
                     .filter(cell -> cell.is(Outcome.State.OK) || cell.is(Outcome.State.FAILED))
                     .forEach(cell -> loads.add(
                             cell.target().label() + " " + SetupText.label(cell.target(), cell.setup()) + " "
@@ -93,7 +104,7 @@ public final class LoadTable {
                             requireNonNull(cell.outcome().measurement()),
                             objective
                                     .verdict(cell.point(), cell.outcome())
-                                    .map(verdict -> "objective " + verdict)
+                                    .map(verdict -> "SLO " + verdict)
                                     .orElse("")));
         }
         List<Attempt> stored = campaign.results().attempts().stream()

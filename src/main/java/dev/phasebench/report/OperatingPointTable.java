@@ -7,7 +7,6 @@ import dev.phasebench.result.Units;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 
@@ -47,8 +46,9 @@ final class OperatingPointTable {
                     Units.millis(cell.figures().ttft().p99()));
         }
         var notes = new ArrayList<>(
-                List.of("Each row holds while a replica has that many requests in flight. To have the point"
-                        + " chosen by your own latency limits, add an slo to the plan."));
+                List.of("Each row holds while a replica has that many requests in flight. The command does "
+                        + "not enforce that, so cap them in the load balancer. To have the point chosen by "
+                        + "your own latency limits, add an slo to the plan."));
         points.get(points.size() - 1)
                 .stillRising(standing)
                 .ifPresent(step -> notes.add("Throughput was still rising at the grid's largest max-num-seqs, "
@@ -65,10 +65,7 @@ final class OperatingPointTable {
     private static Map<String, String> commands(Winner winner) {
         var aims = new LinkedHashMap<String, String>();
         for (Winner.Option option : winner.operatingPoints()) {
-            aims.merge(
-                    option.command(),
-                    name(option.aim()),
-                    (one, other) -> one + ", and " + other.toLowerCase(Locale.ROOT));
+            aims.merge(option.command(), name(option.aim()), (one, other) -> one + " / " + other);
         }
         var commands = new LinkedHashMap<String, String>();
         aims.forEach((command, names) -> commands.put(names, command));

@@ -3,6 +3,7 @@ package dev.phasebench.report;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
+import dev.phasebench.phase.Campaign;
 import dev.phasebench.phase.SloMargin;
 import dev.phasebench.plan.Demand;
 import dev.phasebench.plan.Loads;
@@ -21,12 +22,16 @@ final class Question {
     private Question() {}
 
     /** Each part in words, by its name, in the order in which to show them. */
-    static Map<String, String> of(Model model, Facts facts) {
+    static Map<String, String> of(Model model, Campaign campaign) {
+        Double price = campaign.plan().gpuHour();
         Setup setup = model.base().setups().get(0);
         Loads loads = model.loads();
         var parts = new LinkedHashMap<String, String>();
         parts.put("Model", setup.model());
-        parts.put("Hardware", hardware(setup, facts));
+        parts.put(
+                "Hardware",
+                hardware(setup, campaign.results().facts())
+                        + (price == null ? "" : ", priced at " + Units.money(price) + " per GPU-hour"));
         parts.put("Workload", workload(loads.workload()));
         parts.put("SLO", loads.slo().hasLimits() ? slo(loads.slo()) : "none given");
         parts.put("Demand", loads.demand() == null ? "none given" : demand(loads.demand()));
@@ -52,9 +57,13 @@ final class Question {
         Range input = workload.inputTokens();
         Range output = workload.outputTokens();
         return prompts
-                + (input == null ? "" : ", " + input + " tokens in")
+                + (input == null ? "" : ", " + tokens(input) + " in")
                 + (workload.prefixTokens() == null ? "" : " (" + workload.prefixTokens() + " of them shared)")
-                + (output == null ? "" : ", " + output + " tokens out");
+                + (output == null ? "" : ", " + tokens(output) + " out");
+    }
+
+    private static String tokens(Range length) {
+        return length + (length.max() == 1 ? " token" : " tokens");
     }
 
     private static String slo(Slo slo) {

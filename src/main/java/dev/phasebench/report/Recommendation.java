@@ -43,7 +43,7 @@ public record Recommendation(Plan plan, Standing standing, Ranking ranking) {
 
     /** Whether the winner failed under load, which it can only if every set-up did. */
     boolean isUnstable() {
-        return !standing.loadFailuresOf(cell().setup()).isEmpty();
+        return standing.failedEverywhere();
     }
 
     /** The point of the highest rate of arrivals that it serves. */

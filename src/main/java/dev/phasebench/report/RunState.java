@@ -60,7 +60,7 @@ public record RunState(
     public record Coverage(List<String> gaps) {}
 
     /** Why a model has nothing to deploy. */
-    public record NoWinner(String model, String reason) {}
+    public record NoWinner(String model, String reason, boolean failedUnderLoad) {}
 
     /** One phase of one target. {@code left} is an upper bound while an earlier choice is open. */
     public record Progress(
@@ -149,7 +149,8 @@ public record RunState(
                                 && !standing.model().targets().stream().allMatch(Target::skip))
                         .map(standing -> new NoWinner(
                                 standing.model().name(),
-                                standing.whyNoWinner(campaign.plan().phases())))
+                                standing.whyNoWinner(campaign.plan().phases()),
+                                standing.failedEverywhere()))
                         .toList(),
                 campaign.steps().map(RunState::progress).toList(),
                 campaign.cells()
@@ -194,7 +195,8 @@ public record RunState(
     public List<List<Trouble>> failuresByLaunch() {
         return List.copyOf(failures.stream()
                 .collect(groupingBy(
-                        trouble -> List.of(trouble.model(), trouble.variant(), trouble.log(), trouble.evidence()),
+                        trouble -> List.of(
+                                trouble.model(), trouble.variant(), trouble.setup(), trouble.log(), trouble.evidence()),
                         LinkedHashMap::new,
                         Collectors.toList()))
                 .values());

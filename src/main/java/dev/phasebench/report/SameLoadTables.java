@@ -6,11 +6,15 @@ import dev.phasebench.phase.Objective;
 import dev.phasebench.phase.PointComparison;
 import dev.phasebench.result.Units;
 import dev.phasebench.stats.Difference;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 
 /** The winner beside each other variant, at every load that both have. */
 public final class SameLoadTables {
+    private static final double USELESS_INTERVAL = 0.2;
+
     private SameLoadTables() {}
 
     public static List<Answer.Topic> of(Recommendation recommendation) {
@@ -55,18 +59,19 @@ public final class SameLoadTables {
                     "",
                     mean.isClear() ? leader : "too close to call");
         }
-        Cell winner = words.recommendation().cell();
-        List<String> notes = curves.atEqualLatency(winner).stream()
-                .map(lead -> "At an equal p99 latency of "
-                        + Units.millis(winner.p99Latency().mean()) + ", the difference in throughput is "
-                        + (lead.isClear()
-                                ? Units.change(lead.asChange())
-                                : Units.signedPercent(lead.asChange().share())
-                                        + ", which is within the noise of the two p99 figures")
-                        + ".")
-                .toList();
+        var notes = new ArrayList<>(List.of("A verdict counts only differences that are larger than the noise."));
+        atEqualLatency(curves, words.recommendation().cell()).ifPresent(notes::add);
         return new Answer.Topic(
                 words.own() + " against " + words.rival() + " at the same load", table, notes, Map.of());
+    }
+
+    private static Optional<String> atEqualLatency(CurveComparison curves, Cell winner) {
+        return curves.atEqualLatency(winner)
+                .map(lead -> !lead.isClear() && lead.halfWidth() > USELESS_INTERVAL
+                        ? "The p99 figures are too noisy to compare throughput at equal latency."
+                        : "Within a p99 latency of "
+                                + Units.millis(winner.p99Latency().mean()) + ", the difference in throughput is "
+                                + Units.change(lead.asChange()) + ".");
     }
 
     private static String throughput(Cell cell, boolean perGpu, Objective objective) {

@@ -29,7 +29,7 @@ final class SloTables {
                 table.add(
                         cell.describeLoad(),
                         SloMargin.nameOf(margin.key()),
-                        SloMargin.format(margin.key(), margin.value()),
+                        SloMargin.format(margin.key(), margin.value()) + " ±" + Units.percent(margin.noise()),
                         Question.limit(margin.key(), margin.limit()),
                         Units.percent(margin.margin()),
                         margin.withinNoise() ? "met, within the noise" : "met");

@@ -68,7 +68,7 @@ public final class WhatIfText {
                     "demand",
                     "{" + (demand.concurrentUsers() == null ? "requests_per_second" : "concurrent_users") + ": "
                             + Units.exact(demand.amount())
-                            + (demand.headroom() == 0 ? "" : ", headroom: " + Units.percent(demand.headroom())) + "}");
+                            + ", headroom: " + Units.percent(demand.headroom()) + "}");
         }
         return values.entrySet().stream()
                 .map(value ->

@@ -80,10 +80,12 @@ public final class Results {
      * Where a point stands. A set-up that does not launch fails all its unmeasured points at once.
      *
      * @param forgiven failed attempts to overlook, so that the point is tried again
+     * @param ignored attempts on a running server that do not count for it at all
      */
-    public Outcome outcome(Point point, Measure measure, int launches, Predicate<Attempt> forgiven) {
+    public Outcome outcome(
+            Point point, Measure measure, int launches, Predicate<Attempt> forgiven, Predicate<Attempt> ignored) {
         var relevant = new ArrayList<>(attemptsAt(point));
-        relevant.removeIf(attempt -> !attempt.launch().ready());
+        relevant.removeIf(attempt -> !attempt.launch().ready() || ignored.test(attempt));
         relevant.addAll(failedLaunchesSinceLastGoodOne(point.launched()));
         relevant.removeIf(attempt -> attempt.isBad() && forgiven.test(attempt));
         relevant.sort(OLDEST_FIRST);

@@ -188,13 +188,16 @@ class ReportIT {
 
         @Test
         void aDistributionAndTheRateChartGiveTheirValues() {
-            Map<String, String> best =
-                    Tables.where(curve, "variant=base", "selected=true").get(0);
+            Map<String, String> best = Tables.where(
+                            curve,
+                            "point_id=" + run.state().at("/winners/0/point_id").stringValue())
+                    .get(0);
             double medianMs = Tables.number(best, "median_e2el_ms");
             WebElement distribution = chart("Time to the last token");
             browser.moveMouseTo(browser.pixelOf(distribution, medianMs, 50));
             assertThat(browser.tooltip(distribution))
-                    .contains("base Requests at least this quick 50% Latency " + Units.millis(medianMs));
+                    .contains(best.get("variant") + " Load " + best.get("concurrency")
+                            + " users Requests at least this quick 50% Latency " + Units.millis(medianMs));
 
             double ttftMs =
                     Tables.number(run.rows("phase=rate", "request_rate=4").get(0), "p99_ttft_ms");

@@ -39,7 +39,7 @@ class ReportTest {
 
     @Test
     void theAnswerHasTheWinnersGainOverTheBaseAtTheSameLoad() {
-        run.invoke(VirtualRun.PLAN, "cost.gpu_hour=2");
+        run.invoke(VirtualRun.PLAN, "cost.gpu_hour=2", "measure.repeats=8");
         Advice advice =
                 Report.of(List.of(view(run)), new Distributions()).advice().get(0);
 
@@ -272,5 +272,32 @@ class ReportTest {
 
     private static RunView view(VirtualRun run) {
         return RunView.open(run.folder.root(), warning -> {});
+    }
+
+    @Test
+    void severalModelsGetOneTableAndTwoRunsSayWhichIsBetter(@TempDir Path other) {
+        String plan = """
+                engine: {simulated: true, args: {max-num-seqs: 4}}
+                models: [{model: a}, {model: b, args: {seed: 1}, slo: {p99_ttft_ms: 0.001}}]
+                phases: [curve]
+                workload: {input_tokens: 16, output_tokens: 64}
+                curve: {concurrency: [1, 2]}
+                """;
+        var slower = new VirtualRun(other);
+        run.invoke(plan, "name=old");
+        slower.invoke(plan, "name=new", "engine.args.sim-time-scale=1.5");
+
+        List<Overview> overviews =
+                Report.of(List.of(view(run), view(slower)), new Distributions()).overviews();
+
+        assertThat(overviews)
+                .extracting(Overview::title)
+                .containsExactly("new against old", "old: All models", "new: All models");
+        assertThat(overviews.get(0).sentences().get(0))
+                .containsPattern("^(old is better than new|new is worse than old)");
+        assertThat(overviews.get(1).question()).containsEntry("Model", "a; b");
+        assertThat(overviews.get(1).topics().get(0).table().body())
+                .extracting(row -> row.get(0) + " " + row.get(1))
+                .containsExactly("a base", "b no winner");
     }
 }

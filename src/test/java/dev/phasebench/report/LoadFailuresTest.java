@@ -50,7 +50,7 @@ class LoadFailuresTest {
         assertThat(Answer.of(campaign, state).get(0).warnings())
                 .singleElement()
                 .asString()
-                .startsWith("not recommended: mtp (seqs=32), failed at 8 users")
+                .startsWith("not recommended: mtp (seqs=32) failed at 8 users")
                 .endsWith(cause.label());
         assertThat(winner(campaign).operatingPoints())
                 .extracting(Winner.Option::variant)
@@ -156,5 +156,40 @@ class LoadFailuresTest {
                 cell -> fails.test(cell)
                         ? failing(cell, cause, evidence)
                         : at(cell, saturating(cell) * (isMtp(cell) ? 1.3 : 1)));
+    }
+
+    @Test
+    void aSetUpThatFailedAsTheWinnerStaysRuledOutWhenAnotherOvertakesIt() {
+        Predicate<Cell> fails = cell -> isMtp(cell) && cell.phase() == Phase.MATRIX;
+        play(PLAN, fails, Cause.SERVER_DIED, "gone");
+
+        Campaign campaign = made.play(
+                PLAN.replace("base: {}", "base: {}, late: {args: {x: 2}}"), cell -> at(cell, 2 * saturating(cell)));
+
+        assertThat(winner(campaign).variant()).isEqualTo("late");
+        assertThat(campaign.standings().get(0).eligible()).noneMatch(RecommendationTest::isMtp);
+        assertThat(MadeUpCampaign.state(campaign).failures())
+                .extracting(RunState.Trouble::variant)
+                .containsExactly("mtp");
+    }
+
+    @Test
+    void ifEverySetUpDiesInTheSweepThatIsSaidFirst() {
+        Campaign campaign = play(PLAN, cell -> true, Cause.SERVER_DIED, "gone");
+
+        assertThat(new RunText(campaign, MadeUpCampaign.state(campaign), Path.of("run")).summary())
+                .startsWith("WARNING: No set-up of m is safe to deploy: every set-up that launched failed under load.")
+                .contains("mtp (seqs=32) failed at 32 users: server died");
+    }
+
+    @ParameterizedTest
+    @CsvSource({"1, base", "100, mtp"})
+    void failedRequestsAreExcusedOnlyAtARateAboveWhatTheServerCanServe(int rate, String winner) {
+        String plan = PLAN.replace("matrix]", "rate]") + "rate: {requests_per_second: " + rate + "}";
+
+        Campaign campaign =
+                play(plan, cell -> cell.phase() == Phase.RATE && isMtp(cell), Cause.REQUESTS_FAILED, "timed out");
+
+        assertThat(winner(campaign).variant()).isEqualTo(winner);
     }
 }

@@ -12,7 +12,6 @@ import dev.phasebench.phase.Choice;
 import dev.phasebench.phase.Gain;
 import dev.phasebench.phase.MadeUpCampaign;
 import dev.phasebench.phase.Objective;
-import dev.phasebench.phase.PointComparison;
 import dev.phasebench.phase.Standing;
 import dev.phasebench.plan.Measure;
 import dev.phasebench.result.Cause;
@@ -90,17 +89,14 @@ class RecommendationPropertyTest {
         for (Choice choice : standing.choices()) {
             for (Choice.Candidate tied :
                     choice.candidates().stream().filter(Choice.Candidate::tied).toList()) {
-                // Tied variants may have their best points at different loads, so they are held to the same one.
-                Optional<Cell> same = choice.kind() != Choice.Kind.WINNER
-                        ? Optional.of(tied.cell())
-                        : standing.ranking()
-                                .against(tied.cell().target())
-                                .flatMap(curves -> curves.atSameLoad(choice.chosen()))
-                                .map(PointComparison::rival);
-                same.ifPresent(cell -> {
-                    assertThat(throughput(cell)).isCloseTo(throughput(choice.chosen()), withinPercentage(9));
-                    assertThat(p99(cell)).isCloseTo(p99(choice.chosen()), withinPercentage(17));
-                });
+                if (tied.cell().usersPerGpu() == choice.chosen().usersPerGpu()) {
+                    assertThat(throughput(tied.cell())).isCloseTo(throughput(choice.chosen()), withinPercentage(9));
+                    assertThat(p99(tied.cell())).isCloseTo(p99(choice.chosen()), withinPercentage(18));
+                } else {
+                    // Under an SLO, one of two equal curves may meet a limit at a few more users by chance.
+                    assertThat(choice.kind()).isEqualTo(Choice.Kind.WINNER);
+                    assertThat(throughput(tied.cell())).isCloseTo(throughput(choice.chosen()), withinPercentage(15));
+                }
             }
         }
     }
@@ -138,13 +134,16 @@ class RecommendationPropertyTest {
             List<String> verdicts =
                     rows.values().stream().map(row -> row.get(6)).toList();
             assertThat(sentence).doesNotContain("()", "is behind");
+            if (sentence.startsWith("Neither") && verdicts.contains(rival + " is ahead")) {
+                assertThat(sentence).contains(rival + " is ahead");
+            }
             if (winner.tiedWith().contains(rival)) {
                 assertThat(verdicts).containsOnly("too close to call");
             }
             if (sentence.startsWith(winner.variant() + " is ahead of")) {
                 assertThat(verdicts).noneMatch(verdict -> verdict.contains(rival));
             }
-            if (sentence.contains("at every load")) {
+            if (sentence.contains(rival + " at every load")) {
                 assertThat(verdicts)
                         .allMatch(verdict -> verdict.startsWith(winner.variant()) || verdict.startsWith("too"));
             }

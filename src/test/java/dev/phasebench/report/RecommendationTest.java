@@ -9,6 +9,7 @@ import dev.phasebench.phase.Cell;
 import dev.phasebench.phase.Choice;
 import dev.phasebench.phase.MadeUpCampaign;
 import dev.phasebench.plan.Measure;
+import dev.phasebench.plan.Phase;
 import dev.phasebench.result.Attempt;
 import dev.phasebench.result.Json;
 import java.util.List;
@@ -147,7 +148,7 @@ class RecommendationTest {
         assertThat(answer.sentences().get(1)).contains("64 users and max-num-seqs 64 would give 32.0% more throughput");
         assertThat(answer.topics().get(0).commands())
                 .containsEntry("Most throughput", "vllm serve m --max-num-seqs 64")
-                .containsEntry("Fastest for each user, and balanced", "vllm serve m --max-num-seqs 24");
+                .containsEntry("Fastest for each user / Balanced", "vllm serve m --max-num-seqs 24");
         assertThat(answer.topics().get(0).notes())
                 .anyMatch(note -> note.contains("still rising at the grid's largest max-num-seqs, 64"));
         assertThat(Row.all(campaign).stream()
@@ -193,5 +194,55 @@ class RecommendationTest {
 
     static Winner winner(Campaign campaign) {
         return MadeUpCampaign.state(campaign).winners().get(0);
+    }
+
+    @Test
+    void aLeadAtOneLoadIsNoLeadAlongTheCurve() {
+        Campaign campaign = made.play(
+                TWO_VARIANTS, cell -> at(cell, saturating(cell) * (isMtp(cell) && users(cell) == 64 ? 1.06 : 1)));
+
+        assertThat(winner(campaign).answer().get(1))
+                .contains(
+                        "is clearly better at every load (mtp is ahead at 64 users)",
+                        "at 24 users",
+                        "within the noise");
+    }
+
+    @Test
+    void underAnSloALeadAtALoadThatMissesItDecidesNothing() {
+        Campaign campaign = made.play(
+                TWO_VARIANTS + "slo: {p99_e2el_ms: 6100}",
+                cell -> at(cell, saturating(cell) * (!isMtp(cell) ? 1 : users(cell) > 24 ? 1.25 : 0.99), 0.03, 1.1));
+
+        assertThat(winner(campaign).variant()).isEqualTo("base");
+    }
+
+    @Test
+    void aTieBreakLeavesTheSweepsChoiceAlone() {
+        String plan = TWO_VARIANTS.replace("[curve]", "[sweep, curve]").replace("64", "8")
+                + "sweep: {grid: {max-num-batched-tokens: [4096, 8192]}}";
+
+        Campaign campaign = made.play(
+                plan,
+                cell -> cell.goal().measure().round() == Measure.Round.TIE_BREAK
+                        ? at(cell, 0.9 * saturating(cell), 0.015, 1.1)
+                        : fourPercentApart(cell));
+
+        assertThat(made.attempts).anyMatch(attempt -> attempt.measure().round() == Measure.Round.TIE_BREAK);
+        assertThat(campaign.cells().filter(cell -> cell.phase() == Phase.CURVE))
+                .allMatch(cell ->
+                        cell.setup().args().count("max-num-batched-tokens").orElseThrow() == 8192);
+    }
+
+    @Test
+    void aTieNeverGoesToTheVariantThatMeasuredSlowerAtEveryLoad() {
+        Campaign campaign = made.play(
+                TWO_VARIANTS + "measure: {repeats: 2}",
+                cell -> at(cell, saturating(cell) * (isMtp(cell) ? 1.1 : 1), 0.4, isMtp(cell) ? 1.4 : 1.1));
+
+        assertThat(winner(campaign))
+                .extracting(Winner::variant, Winner::tiedWith)
+                .containsExactly("mtp", List.of("base"));
+        assertThat(winner(campaign).answer().get(1)).contains("cannot be told apart without measuring for longer");
     }
 }

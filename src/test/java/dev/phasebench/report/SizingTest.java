@@ -109,11 +109,11 @@ class SizingTest {
                         List.of(
                                 "24 users",
                                 "speed per user",
-                                "75 tok/s",
+                                "75 tok/s ±2.0%",
                                 "at least 74 tok/s",
                                 "1.4%",
                                 "met, within the noise"),
-                        List.of("24 users", "p99 TTFT", "733 ms", "at most 2000 ms", "63.3%", "met"));
+                        List.of("24 users", "p99 TTFT", "733 ms ±4.0%", "at most 2000 ms", "63.3%", "met"));
         assertThat(answer.topics().get(0).notes().get(0))
                 .contains("Cap admission at 24 concurrent requests", "up to 64", "more than the noise is 16 users");
         assertThat(answer.warnings())
@@ -188,5 +188,15 @@ class SizingTest {
                     ? at(cell, saturating(cell))
                     : atRate(cell, 7000 / 1.1 * arrivals.perSecond() / 3.01, arrivals.perSecond() > 5.5);
         });
+    }
+
+    @Test
+    void aWhatIfOnAnUnfinishedRunIsProvisional() {
+        play(PLAN);
+        Campaign unfinished =
+                made.view(Plans.of(PLAN.replace("[m]", "[{model: m, variants: {base: {}, mtp: {args: {x: 1}}}}]")));
+
+        assertThat(whatIf(unfinished, List.of("p99_e2el_ms=7000"), List.of()).isProvisional())
+                .isTrue();
     }
 }

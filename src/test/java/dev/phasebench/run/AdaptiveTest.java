@@ -134,7 +134,7 @@ class AdaptiveTest {
     void anObjectiveThatNothingOrEverythingMeetsIsAnAnswer() {
         assertThat(run.invoke(PLAN, "slo.p99_ttft_ms=1")).isEqualTo(Run.Ending.COMPLETE);
         assertThat(run.state().at("/without_winner/0/reason").asString())
-                .startsWith("none meets the objective. Nearest: base at concurrency 1");
+                .startsWith("none meets the SLO. Nearest: base at concurrency 1");
         assertThat(run.rows("phase=matrix")).isEmpty();
         run.invoke(PLAN, "slo.p99_ttft_ms=60000");
         assertThat(run.state().at("/choices/1/caveats/0").asString())

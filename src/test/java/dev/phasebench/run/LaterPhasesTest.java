@@ -58,7 +58,7 @@ class LaterPhasesTest {
         assertThat(run.rows("phase=rate", "slo=met")).allMatch(row -> Tables.number(row, "request_rate") <= best);
         assertThat(run.rows("phase=rate", "slo=missed"))
                 .anyMatch(row -> Tables.number(row, "request_rate") <= 1.05 * best);
-        assertThat(run.state().path("choices").toString()).contains("requests a second meet the objective, and");
+        assertThat(run.state().path("choices").toString()).contains("requests a second meet the SLO, and");
 
         run.invoke(PLAN, "slo.p99_ttft_ms=400");
         assertThat(run.engine.launches).isEmpty();
