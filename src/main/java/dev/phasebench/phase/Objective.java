@@ -83,7 +83,7 @@ public record Objective(Slo slo) {
         for (SloMargin margin : margins(chosen)) {
             if (margin.withinNoise()) {
                 caveats.add(SloMargin.nameOf(margin.key()) + " meets its limit only within the noise at "
-                        + chosen.describeLoad());
+                        + chosen.describeLoad() + ", so it may miss");
             }
         }
         return caveats;

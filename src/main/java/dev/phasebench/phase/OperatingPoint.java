@@ -5,7 +5,6 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Locale;
-import java.util.Optional;
 
 /** One of the three ways to run a model that has no SLO. They may be one and the same point. */
 public record OperatingPoint(Aim aim, Cell cell) {
@@ -41,21 +40,22 @@ public record OperatingPoint(Aim aim, Cell cell) {
                 new OperatingPoint(Aim.MOST_THROUGHPUT, frontier.get(frontier.size() - 1)));
     }
 
-    /** The last step of its curve, if that ends at the grid's largest max-num-seqs and still gains throughput. */
-    public Optional<PointComparison> stillRising(Standing standing) {
+    /** Whether its curve ends at the grid's largest max-num-seqs with a step that still gains throughput. */
+    public boolean isStillRising(Standing standing) {
         int largest = cell.target().setups().stream()
                 .mapToInt(Setup::maxNumSeqs)
                 .max()
                 .orElseThrow();
         if (cell.setup().maxNumSeqs() < largest
                 || cell.point().concurrency() < cell.setup().capacity()) {
-            return Optional.empty();
+            return false;
         }
         return standing.eligible().stream()
                 .filter(other -> other.setup().equals(cell.setup())
                         && other.point().concurrency() < cell.point().concurrency())
                 .max(Comparator.comparingInt(other -> other.point().concurrency()))
-                .map(before -> PointComparison.of(cell, before, 1))
-                .filter(step -> step.throughput().isHigher());
+                .filter(before ->
+                        PointComparison.of(cell, before, 1).throughput().isHigher())
+                .isPresent();
     }
 }

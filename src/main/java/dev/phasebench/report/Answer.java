@@ -119,7 +119,7 @@ public record Answer(
                     "GPUs needed",
                     Long.toString(fleet.gpus()),
                     Units.count(fleet.replicas(), "replica") + ", " + Math.round(100 * fleet.utilization())
-                            + "% used"));
+                            + "% of capacity used"));
         }
         cost(winner).ifPresent(stats::add);
         return stats;
@@ -148,6 +148,12 @@ public record Answer(
         recommendation.comparisons().stream()
                 .skip(1)
                 .forEach(curves -> notes.add(new ComparisonWords(recommendation, curves).sentence()));
+        if (recommendation.slo().hasLimits()) {
+            recommendation.comparisons().stream()
+                    .findFirst()
+                    .flatMap(curves -> new ComparisonWords(recommendation, curves).onAverage())
+                    .ifPresent(notes::add);
+        }
         Cell cell = recommendation.cell();
         if (!cell.equals(recommendation.ranking().curve().best())) {
             notes.add("The best point of " + recommendation.variant() + " alone is at "

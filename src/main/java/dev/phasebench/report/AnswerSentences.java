@@ -77,7 +77,8 @@ final class AnswerSentences {
         Figures figures = cell.figures();
         return opening + "one replica" + (gpus == 1 ? "" : " of " + gpus + " GPUs")
                 + (recommendation.slo().hasLimits()
-                        ? " meets the SLO with up to " + cell.describeLoad() + " at once, and then delivers "
+                        ? (recommendation.objective().isSafelyMetBy(cell) ? "" : " narrowly")
+                                + " meets the SLO with up to " + cell.describeLoad() + " at once, and then delivers "
                         : " with " + cell.describeLoad() + " at once delivers ")
                 + Units.number(figures.outputThroughput().mean()) + " output tokens a second"
                 + (recommendation.slo().hasLimits()
@@ -101,7 +102,7 @@ final class AnswerSentences {
                 + Units.count(fleet.replicas(), "replica")
                 + " (" + Units.count(fleet.gpus(), "GPU") + ")"
                 + (demand.concurrentUsers() == null
-                        ? ", as one serves " + perReplica(fleet) + saturation(recommendation)
+                        ? ", as one serves " + perReplica(fleet) + " that arrive at random" + saturation(recommendation)
                         : "")
                 + Prices.ofHour(recommendation.plan(), fleet)
                         .map(price -> "; that costs " + Units.money(price) + " an hour, or "

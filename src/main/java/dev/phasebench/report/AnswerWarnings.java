@@ -43,8 +43,9 @@ final class AnswerWarnings {
             passingFailure(winner, results).ifPresent(warnings::add);
         }
         Stream.concat(Stream.of(winner), recommendation.rate().stream())
-                .flatMap(cell -> requireNonNull(cell.outcome().measurement()).warnings().stream())
-                .forEach(warning -> warnings.add(warning.toString()));
+                .forEach(cell -> requireNonNull(cell.outcome().measurement())
+                        .warnings()
+                        .forEach(warning -> warnings.add("at " + cell.describeLoad() + ", " + warning)));
         standing.choices().stream()
                 .filter(choice -> choice.kind() != Choice.Kind.CONTEXT
                         && choice.chosen().target().equals(winner.target())

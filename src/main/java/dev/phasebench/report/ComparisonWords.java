@@ -34,6 +34,15 @@ record ComparisonWords(Recommendation recommendation, CurveComparison curves) {
         return verdict + (exclusion == null ? "." : "; " + rival() + " may not win, as " + exclusion + ".");
     }
 
+    /** A gain within an SLO can be far from this, as one variant may fit many more users under the limits. */
+    Optional<String> onAverage() {
+        return curves.meanThroughput()
+                .filter(mean -> curves.loads().size() > 1)
+                .map(mean -> new Gain(Gain.Basis.WHOLE_CURVE, mean, null))
+                .map(gain -> "At the same load, and with the SLO aside, " + own() + " has " + amount(gain) + " than "
+                        + rival() + " " + where(gain) + interval(gain) + ".");
+    }
+
     private String alongTheCurve() {
         Optional<Gain> gain = recommendation.gain(curves);
         String with = gain.map(known -> ", with " + figure(known)).orElse("");

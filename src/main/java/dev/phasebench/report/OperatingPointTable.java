@@ -45,19 +45,19 @@ final class OperatingPointTable {
                     Units.millis(cell.figures().e2el().p99()),
                     Units.millis(cell.figures().ttft().p99()));
         }
-        var notes = new ArrayList<>(
-                List.of("Each row holds while a replica has that many requests in flight. The command does "
-                        + "not enforce that, so cap them in the load balancer. To have the point chosen by "
-                        + "your own latency limits, add an slo to the plan."));
-        points.get(points.size() - 1)
-                .stillRising(standing)
-                .ifPresent(step -> notes.add("Throughput was still rising at the grid's largest max-num-seqs, "
-                        + step.own().setup().maxNumSeqs()
-                        + " ("
-                        + Units.signedPercent(step.throughput().asChange().share()) + " from "
-                        + step.rival().point().concurrency() + " to "
-                        + step.own().describeLoad()
-                        + "). Add a larger one to sweep.grid to find the most throughput."));
+        var notes = new ArrayList<>(List.of(
+                "A user is one request in flight, and the speed per user is the median after the "
+                        + "first token. vLLM queues further requests, so cap them in the load balancer to get"
+                        + " a row's latency.",
+                "The balanced point has the highest throughput minus p99 latency, with each scaled "
+                        + "to the range that was measured. To choose by your own latency limits, add an slo "
+                        + "to the plan."));
+        OperatingPoint most = points.get(points.size() - 1);
+        if (most.isStillRising(standing)) {
+            notes.add("Throughput was still rising at the grid's largest max-num-seqs, "
+                    + most.cell().setup().maxNumSeqs()
+                    + ". Add a larger one to sweep.grid to find the most that it can deliver.");
+        }
         return Optional.of(new Answer.Topic("Three ways to run it", table, notes, commands(winner)));
     }
 

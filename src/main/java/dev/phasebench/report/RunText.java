@@ -124,7 +124,7 @@ public final class RunText {
                 + ", launch "
                 + Units.duration(time.launchS()) + ", measuring " + Units.duration(time.measuringS()) + ", idle "
                 + Units.duration(time.idleS()) + ")."
-                + (state.cost() == null ? "" : " Cost: " + Units.money(state.cost()) + ".")
+                + (state.cost() == null ? "" : " Cost of this run: " + Units.money(state.cost()) + ".")
                 + (state.secondsLeft() == 0
                         ? ""
                         : " About " + Units.duration((double) state.secondsLeft()) + " left."));

@@ -45,7 +45,7 @@ public final class SameLoadTables {
                     Units.change(load.throughput().asChange()),
                     Units.millis(load.own().p99Latency().mean()),
                     Units.millis(load.rival().p99Latency().mean()),
-                    words.verdict(load));
+                    verdict(load, words));
         }
         if (curves.loads().size() > 1) {
             Difference mean = curves.meanThroughput().orElseThrow();
@@ -63,6 +63,15 @@ public final class SameLoadTables {
         atEqualLatency(curves, words.recommendation().cell()).ifPresent(notes::add);
         return new Answer.Topic(
                 words.own() + " against " + words.rival() + " at the same load", table, notes, Map.of());
+    }
+
+    private static String verdict(PointComparison load, ComparisonWords words) {
+        Objective objective = words.recommendation().objective();
+        boolean ownMeets = objective.isMetBy(load.own());
+        if (ownMeets != objective.isMetBy(load.rival())) {
+            return "only " + (ownMeets ? words.own() : words.rival()) + " meets the SLO";
+        }
+        return words.verdict(load);
     }
 
     private static Optional<String> atEqualLatency(CurveComparison curves, Cell winner) {

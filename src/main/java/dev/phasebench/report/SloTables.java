@@ -15,6 +15,8 @@ import java.util.stream.Stream;
 
 /** The tables that hold points against the SLO. Each is absent for a model that has none. */
 final class SloTables {
+    private static final String BORDERLINE = "met, but borderline";
+
     private SloTables() {}
 
     /** How far the winner is from each limit, and how to keep it there. */
@@ -29,10 +31,11 @@ final class SloTables {
                 table.add(
                         cell.describeLoad(),
                         SloMargin.nameOf(margin.key()),
-                        SloMargin.format(margin.key(), margin.value()) + " ±" + Units.percent(margin.noise()),
+                        SloMargin.format(margin.key(), margin.value()) + " ± "
+                                + Units.number(margin.noise() * margin.value()),
                         Question.limit(margin.key(), margin.limit()),
                         Units.percent(margin.margin()),
-                        margin.withinNoise() ? "met, within the noise" : "met");
+                        margin.withinNoise() ? BORDERLINE : "met");
             }
         }
         return Optional.of(new Answer.Topic("Margin to the SLO", table, List.of(admission(recommendation)), Map.of()));
@@ -80,9 +83,16 @@ final class SloTables {
                     Units.tokenRate(
                             perGpu ? cell.throughputPerGpu() : cell.figures().outputThroughput()),
                     objective.tightest(cell).map(SloMargin::describe).orElse("–"),
-                    objective.isMetBy(cell) ? "met" : "missed");
+                    verdict(cell, objective));
         }
         return Optional.of(new Answer.Topic("Each variant at its best within the SLO", table, List.of(), Map.of()));
+    }
+
+    private static String verdict(Cell cell, Objective objective) {
+        if (!objective.isMetBy(cell)) {
+            return "missed";
+        }
+        return objective.isSafelyMetBy(cell) ? "met" : BORDERLINE;
     }
 
     private static Optional<Cell> bestOrNearest(Standing standing, Target target, Objective objective) {

@@ -33,8 +33,7 @@ class TrialsBenchmark {
             0.5 | 2 | slo: {p99_e2el_ms: 60000}
             """)
     void reportVariants(double correlation, int maxNumSeqs, String keys) {
-        Trials.VariantRates rates = new Trials(50, correlation, 0, 1)
-                .runVariants(Integer.getInteger("trials", 500), maxNumSeqs, keys, Long.getLong("seed", 1_000_000));
+        Trials.VariantRates rates = new Trials(50, correlation, 0, 1).runVariants(500, maxNumSeqs, keys, 1_000_000);
         System.out.println("Variants at correlation " + correlation + ", " + keys + ": " + rates);
     }
 }

@@ -109,15 +109,15 @@ class SizingTest {
                         List.of(
                                 "24 users",
                                 "speed per user",
-                                "75 tok/s ±2.0%",
+                                "75 tok/s ± 1.50",
                                 "at least 74 tok/s",
                                 "1.4%",
-                                "met, within the noise"),
-                        List.of("24 users", "p99 TTFT", "733 ms ±4.0%", "at most 2000 ms", "63.3%", "met"));
+                                "met, but borderline"),
+                        List.of("24 users", "p99 TTFT", "733 ms ± 29.3", "at most 2000 ms", "63.3%", "met"));
         assertThat(answer.topics().get(0).notes().get(0))
                 .contains("Cap admission at 24 concurrent requests", "up to 64", "more than the noise is 16 users");
         assertThat(answer.warnings())
-                .containsExactly("speed per user meets its limit only within the noise at 24 users");
+                .containsExactly("speed per user meets its limit only within the noise at 24 users, so it may miss");
     }
 
     @Test
