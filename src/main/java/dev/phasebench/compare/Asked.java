@@ -44,15 +44,19 @@ record Asked(
         return burstiness == 1 ? USUAL : "burstiness " + Units.exact(burstiness);
     }
 
-    /** An open loop's limit is a safeguard, and no part of its load. */
     boolean isLike(Asked other) {
         double tolerance = exact && other.exact ? 0 : LENGTH_TOLERANCE;
+        return hasPaceOf(other)
+                && isNear(inputTokens, other.inputTokens, tolerance)
+                && isNear(outputTokens, other.outputTokens, tolerance);
+    }
+
+    /** An open loop's limit is a safeguard, and no part of its load. */
+    boolean hasPaceOf(Asked other) {
         return kind.equals(other.kind)
                 && Objects.equals(rate, other.rate)
                 && (rate != null || Objects.equals(concurrency, other.concurrency))
-                && (pattern == null || other.pattern == null || pattern.equals(other.pattern))
-                && isNear(inputTokens, other.inputTokens, tolerance)
-                && isNear(outputTokens, other.outputTokens, tolerance);
+                && (pattern == null || other.pattern == null || pattern.equals(other.pattern));
     }
 
     private static boolean isNear(@Nullable Double one, @Nullable Double other, double tolerance) {

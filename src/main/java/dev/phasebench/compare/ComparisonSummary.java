@@ -14,6 +14,8 @@ import java.util.function.Predicate;
 
 /** Says in one to three sentences which side of a comparison is better. */
 public final class ComparisonSummary {
+    private static final double NOTABLE_LOSS = 0.05;
+
     private final Comparison comparison;
     private final String oldName;
     private final String newName;
@@ -54,7 +56,7 @@ public final class ComparisonSummary {
 
     private String answer() {
         Optional<String> gain = evidence(Verdict.BETTER);
-        Optional<String> loss = evidence(Verdict.WORSE);
+        Optional<String> loss = evidence(Verdict.WORSE).or(this::lossWithNoInterval);
         String both = oldName + " and " + newName;
         if (gain.isPresent() && loss.isPresent()) {
             return "The result is mixed: against " + oldName + ", " + newName + " " + gain.get() + ", but it "
@@ -82,6 +84,17 @@ public final class ComparisonSummary {
         }
         return "Without repeats it is not known which of " + both + " is better: " + newName + " "
                 + describe(headline(shift -> true).orElseThrow()) + ".";
+    }
+
+    /** The gate fails on such a loss, so the figures that do have an interval must not hide it. */
+    private Optional<String> lossWithNoInterval() {
+        if (count(Verdict.UNKNOWN) == comparison.changes().size()) {
+            return Optional.empty();
+        }
+        return headline(shift -> shift.verdict() == Verdict.UNKNOWN
+                        && shift.figure().equals(Side.THROUGHPUT)
+                        && shift.loss() > NOTABLE_LOSS)
+                .map(ComparisonSummary::describe);
     }
 
     /** What best shows that NEW is better, or worse. A failure counts before any figure. */

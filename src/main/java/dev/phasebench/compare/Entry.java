@@ -69,9 +69,15 @@ record Entry(
 
     /** Whether it had the same load as the other, and the same values on every axis of either grid. */
     boolean isLike(Entry other) {
-        if (!load.isLike(other.load)) {
-            return false;
-        }
+        return load.isLike(other.load) && hasAxesOf(other);
+    }
+
+    /** Whether only their lengths keep the two from matching, and those of one were measured, not asked for. */
+    boolean differsOnlyInMeasuredLengths(Entry other) {
+        return !(load.exact() && other.load.exact()) && load.hasPaceOf(other.load) && hasAxesOf(other);
+    }
+
+    private boolean hasAxesOf(Entry other) {
         Map<String, String> own = settings(setup);
         Map<String, String> others = settings(other.setup);
         return setup == null

@@ -111,13 +111,20 @@ public record Gate(
         if (!regressions.isEmpty()) {
             return new Gate(Outcome.FAIL, counted, threshold, limit, regressions, List.of(), List.of(), List.of());
         }
-        List<String> notes = notes(grounds, comparison);
-        if (comparison.conclusive() && undecided.isEmpty()) {
-            String reason = counted + " A loss of " + Units.percent(limit) + " is ruled out.";
+        List<String> blindSpots = BlindSpots.of(matching, limit);
+        List<String> notes = Stream.concat(blindSpots.stream(), notes(grounds, matching).stream())
+                .toList();
+        if (comparison.conclusive() && undecided.isEmpty() && blindSpots.isEmpty()) {
+            boolean judgedAll =
+                    matching.onlyOld().isEmpty() && matching.pairs().stream().noneMatch(BlindSpots::failsOnBothSides);
+            String reason = counted + " A loss of " + Units.percent(limit) + " is ruled out"
+                    + (judgedAll ? "." : " at the points that could be compared.");
             return new Gate(Outcome.PASS, reason, threshold, limit, List.of(), List.of(), List.of(), notes);
         }
         String reason;
-        if (comparison.conclusive()) {
+        if (comparison.conclusive() && undecided.isEmpty()) {
+            reason = "No regression is proven, but NEW cannot be compared with OLD everywhere.";
+        } else if (comparison.conclusive()) {
             reason = "No regression is proven, but a loss of " + Units.percent(limit) + " is not ruled out for "
                     + undecided.size() + " of " + Units.count(grounds.size(), "figure") + ".";
         } else if (after.unfinished && !comparison.onlyInOld().isEmpty()) {
@@ -209,7 +216,7 @@ public record Gate(
         return Math.max(Side.loss(figure, bounds.low()), Side.loss(figure, bounds.high()));
     }
 
-    private static List<String> notes(List<Grounds> grounds, Comparison comparison) {
+    private static List<String> notes(List<Grounds> grounds, Matching matching) {
         var notes = new ArrayList<String>();
         for (Grounds kind : Grounds.values()) {
             long count = grounds.stream().filter(kind::equals).count();
@@ -229,9 +236,14 @@ public record Gate(
                 notes.add(note + Units.count(count, "figure") + ".");
             }
         }
-        if (!comparison.onlyInOld().isEmpty()) {
+        if (!matching.onlyOld().isEmpty()) {
             notes.add("Not judged, for lack of a match in NEW: "
-                    + Units.count(comparison.onlyInOld().size(), "point") + " of OLD.");
+                    + Units.count(matching.onlyOld().size(), "point") + " of OLD.");
+        }
+        long failing =
+                matching.pairs().stream().filter(BlindSpots::failsOnBothSides).count();
+        if (failing > 0) {
+            notes.add("Not judged, for failing on both sides: " + Units.count(failing, "point") + ".");
         }
         return notes;
     }

@@ -22,8 +22,9 @@ import java.util.stream.Stream;
  * Which entries of two sides measure the same thing.
  *
  * @param onlyOld the names of the entries that have no match, and likewise {@code onlyNew}
+ * @param drifted those of {@code onlyOld} that NEW seems to have too, but with other measured lengths
  */
-record Matching(List<Pair> pairs, List<String> onlyOld, List<String> onlyNew) {
+record Matching(List<Pair> pairs, List<String> onlyOld, List<String> onlyNew, List<String> drifted) {
     /** Two entries that match. {@code label} names their point, without its target. */
     record Pair(Entry before, Entry after, String label) {
         String target() {
@@ -46,6 +47,9 @@ record Matching(List<Pair> pairs, List<String> onlyOld, List<String> onlyNew) {
         List<String> lostFigures() {
             return wanted().stream()
                     .filter(name -> after.failure() == null && has(before, name) && !has(after, name))
+                    // A server that keeps up with its arrivals has lost no throughput.
+                    .filter(name ->
+                            !name.equals(Side.THROUGHPUT) || after.load().rate() == null || after.overloaded())
                     .toList();
         }
 
@@ -132,7 +136,14 @@ record Matching(List<Pair> pairs, List<String> onlyOld, List<String> onlyNew) {
                 .filter(entry -> !matched.contains(entry))
                 .map(entry -> entry.target() + " " + labels.get(entry))
                 .toList();
-        return new Matching(pairs, unmatched.apply(before), unmatched.apply(after));
+        Map<List<Object>, List<Entry>> leftOver =
+                after.stream().filter(entry -> !matched.contains(entry)).collect(groupingBy(pace));
+        List<Entry> drifted = before.stream()
+                .filter(earlier -> leftOver.getOrDefault(pace.apply(earlier), List.of()).stream()
+                        .anyMatch(later ->
+                                sameTarget.test(earlier, later) && earlier.differsOnlyInMeasuredLengths(later)))
+                .toList();
+        return new Matching(pairs, unmatched.apply(before), unmatched.apply(after), unmatched.apply(drifted));
     }
 
     /** Entries of one side that would have the same label also get the details in which they differ. */

@@ -28,8 +28,8 @@ final class RunFigures {
         Optional<Figures> figures = row.outcome().figures();
         if (figures.isPresent() && row.phase() != Phase.SMOKE) {
             boolean openLoop = row.point().arrivals() != null;
-            // An open loop's throughput is its arrivals', unless the server falls behind, which its latency shows.
-            if (!openLoop) {
+            // An open loop's throughput is its arrivals', unless the server falls behind. Then it is the capacity.
+            if (!openLoop || row.outcome().isOverloaded()) {
                 all.put(Side.THROUGHPUT, Figure.of(figures.get().outputThroughput()));
             }
             List<Figures> launches = row.outcome().counted().size() > 1

@@ -187,7 +187,10 @@ final class ServeResult {
     }
 
     private @Nullable Double perRequest(String total) {
-        return completed == 0 ? null : number(total).map(sum -> sum / completed).orElse(null);
+        // The requests that survive a failed load are often its short ones, and say nothing of what was asked.
+        return failure().isPresent()
+                ? null
+                : number(total).map(sum -> sum / completed).orElse(null);
     }
 
     /** vLLM writes zero for a figure that it could not measure. */

@@ -80,6 +80,13 @@ public record Objective(Slo slo) {
                 .findFirst()
                 .ifPresent(top -> caveats.add("the SLO is still met at the grid's largest max-num-seqs, "
                         + top.setup().maxNumSeqs() + ", so a larger one may do better"));
+        curve.stream()
+                .filter(cell -> cell.setup().equals(chosen.setup())
+                        && cell.point().concurrency() < chosen.point().concurrency()
+                        && !isMetBy(cell))
+                .findFirst()
+                .ifPresent(lighter -> caveats.add("the same set-up missed the SLO at only " + lighter.describeLoad()
+                        + ", so its latency was not steady; measure again on a quiet machine"));
         for (SloMargin margin : margins(chosen)) {
             if (margin.withinNoise()) {
                 caveats.add(SloMargin.nameOf(margin.key()) + " meets its limit only within the noise at "

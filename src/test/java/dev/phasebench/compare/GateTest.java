@@ -206,4 +206,16 @@ class GateTest {
                 Map.of());
         return new Side(List.of(entry), List.of(), false);
     }
+
+    @Test
+    void aServerThatIsOverloadedOnBothSidesIsJudgedByItsThroughput(@TempDir Path folder) throws IOException {
+        String plan = """
+                {engine: {simulated: true, args: {max-num-seqs: 2}}, models: [m], phases: [rate],
+                 workload: {input_tokens: 16, output_tokens: 64}, rate: {requests_per_second: 20, duration: 30s}}
+                """;
+
+        Gate gate = new GateTrial(folder, plan, new GateTrial.Noise(0, 0, 0), 0.5, 1).gate();
+
+        assertThat(gate.regressions()).anyMatch(regression -> regression.contains("output_throughput -"));
+    }
 }

@@ -115,6 +115,40 @@ class ServeFilesTest {
     }
 
     /** A file with one result for each text, whose keys replace the usual ones. */
+    /** Beside a load that is the same on both sides, and that would pass alone. */
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', quoteCharacter = '"', textBlock = """
+            'mean_input': 64 | 'mean_input': 64 | PASS | is ruled out.
+            'mean_input': 64 | 'mean_input': 40, 'completed': 300 | FAIL | 100 of 400 requests failed
+            'mean_input': 64 | 'mean_input': 40 | INCONCLUSIVE | has other lengths in NEW
+            'median_ttft_ms': 50 | 'median_ttft_ms': 0 | INCONCLUSIVE | has no median_ttft_ms in NEW
+            'completed': 390 | 'completed': 20, 'output_throughput': 9 | INCONCLUSIVE | served far less in NEW
+            'completed': 390 | 'completed': 390 | PASS | failing on both sides
+            """)
+    void theGateDoesNotPassALoadThatItCannotSee(String before, String after, Gate.Outcome outcome, String words)
+            throws IOException {
+        String steady = "'duration': 60, 'max_concurrency': 1";
+        String other = "'duration': 60, 'max_concurrency': 64, ";
+
+        Gate gate = Gate.of(side(steady, other + before), side(steady, other + after), 0.05);
+
+        assertThat(gate.outcome()).isEqualTo(outcome);
+        assertThat(String.join(" ", GateText.lines(gate, 0))).contains(words);
+    }
+
+    @Test
+    void theSummaryDoesNotHideALossThatHasNoInterval() throws IOException {
+        String one = "'max_concurrency': 1, 'output_throughput': ";
+        String many = "'max_concurrency': 64, 'output_throughput': ";
+
+        Comparison comparison =
+                Comparison.of(side(one + 99, one + 101, many + 1000), side(one + 99, one + 101, many + 500));
+
+        assertThat(ComparisonSummary.of(comparison).get(0))
+                .startsWith("NEW is worse than OLD")
+                .contains("-50.0%");
+    }
+
     private Side side(String... results) throws IOException {
         var text = new StringBuilder();
         for (String keys : results) {
@@ -123,7 +157,7 @@ class ServeFilesTest {
             int completed =
                     result.path("completed").asInt(result.path("num_prompts").intValue());
             result.put("completed", completed)
-                    .put("total_input_tokens", 64 * completed)
+                    .put("total_input_tokens", result.path("mean_input").asInt(64) * completed)
                     .put("total_output_tokens", 32 * completed);
             text.append(result).append('\n');
         }

@@ -199,4 +199,12 @@ class SizingTest {
         assertThat(whatIf(unfinished, List.of("p99_e2el_ms=7000"), List.of()).isProvisional())
                 .isTrue();
     }
+
+    @Test
+    void aMissAtALighterLoadThanTheWinnersIsAWarning() {
+        Campaign campaign = made.play(PLAN + SLO, cell -> at(cell, saturating(cell), 0.01, users(cell) == 8 ? 3 : 1.1));
+
+        assertThat(Answer.of(campaign, MadeUpCampaign.state(campaign)).get(0).warnings())
+                .anyMatch(warning -> warning.contains("missed the SLO at only 8 users"));
+    }
 }
