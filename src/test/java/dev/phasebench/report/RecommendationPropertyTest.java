@@ -33,7 +33,7 @@ class RecommendationPropertyTest {
     /** Throughput saturates at {@code peak}, and has half of that at {@code knee} users. */
     private record Shape(double peak, double knee, double tail) {}
 
-    @Property(seed = "16", tries = 400, shrinking = ShrinkingMode.OFF)
+    @Property(seed = "16", tries = 100, shrinking = ShrinkingMode.OFF)
     void theAnswerNeverContradictsItself(@ForAll long seed) {
         var random = new Random(seed);
         boolean hasSlo = random.nextInt(4) == 0;

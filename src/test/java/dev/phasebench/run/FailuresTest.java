@@ -158,8 +158,9 @@ class FailuresTest {
             if (disk.writes.get() >= first) {
                 assertThat(stop).as("write %s", write).hasMessageContaining("No space left");
             }
-            long announced =
-                    broken.said.stream().filter(line -> line.contains("tok/s")).count();
+            long announced = broken.said.stream()
+                    .filter(line -> line.contains(" -> ") && line.contains("tok/s"))
+                    .count();
             assertThat(broken.folder.read().attempts())
                     .hasSize(staysFull ? (int) announced : broken.engine.measured.size());
 
